@@ -1,0 +1,39 @@
+"""Array types, and the array helpers that several packages share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Hashes: TypeAlias = NDArray[np.uint64]
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = 0.0) -> Floats:
+    """Divide, with `otherwise` wherever the divisor is not positive."""
+    tops, bottoms = np.broadcast_arrays(top, bottom)
+    result = np.full(tops.shape, otherwise)
+    np.divide(tops, bottoms, out=result, where=bottoms > 0)
+    return result
+
+
+def shares_of(amounts: Floats) -> Floats:
+    """Scale the last axis to sum to one."""
+    return ratio(amounts, amounts.sum(axis=-1, keepdims=True))
+
+
+def scramble(values: Hashes) -> Hashes:
+    """Hash 64-bit words, by the finaliser of SplitMix64."""
+    mixed = values + np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+
+
+def hash_numbers(values: Floats) -> Hashes:
+    """Hash numbers at single precision, so that the order in which they were summed is lost."""
+    with np.errstate(over="ignore"):
+        rounded = np.nan_to_num(values + 0.0, nan=-np.pi).astype(np.float32)
+    return scramble(rounded.view(np.uint32).astype(np.uint64))

@@ -1,0 +1,30 @@
+"""Lists and counts as they read in a sentence."""
+
+from collections.abc import Iterable
+
+
+def listing(items: Iterable[object], most: int = 5, *, quote: bool = True) -> str:
+    """Join items, and count those past the first `most`.
+
+    >>> listing("abc"), listing("abcd", most=2)
+    ("'a', 'b' and 'c'", "'a', 'b' and 2 more")
+    """
+    words = [quoted(item) if quote else str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(item: object, longest: int = 80) -> str:
+    """Quote a user's name or label, cut to a length that a sentence can hold."""
+    text = str(item)
+    return f"'{text}'" if len(text) <= longest else f"'{text[: longest - 3]}...'"
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """Put a count before its noun.
+
+    >>> counted(1, "row"), counted(1200, "class", "classes")
+    ('1 row', '1,200 classes')
+    """
+    return f"{number:,.0f} {noun if round(number) == 1 else plural or noun + 's'}"

@@ -1,0 +1,57 @@
+"""From data to counts. This is the only package that knows an engine."""
+
+from fairdisc_plugins.tables._coding import (
+    MISSING,
+    UNSEEN,
+    Bins,
+    Categories,
+    Coding,
+    Label,
+    as_label,
+    choose_coding,
+    coding_from_json,
+    coding_to_json,
+    label_key,
+    respelling_notes,
+)
+from fairdisc_plugins.tables._counts import Cells, Counts, Moments
+from fairdisc_plugins.tables._frames import frame_table, summarise_weights
+from fairdisc_plugins.tables._groups import Groups, number_combinations
+from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._open import as_table
+from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
+from fairdisc_plugins.tables._scorer import Scorer
+from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, check_names, resolve_name
+
+__all__ = [
+    "FEW_VALUES",
+    "MAX_CELLS",
+    "MAX_LEVELS",
+    "MISSING",
+    "UNSEEN",
+    "Bins",
+    "Categories",
+    "Cells",
+    "Coding",
+    "Counts",
+    "Groups",
+    "Label",
+    "MemoryTable",
+    "Moments",
+    "Profile",
+    "Scorer",
+    "Table",
+    "WeightType",
+    "as_label",
+    "as_table",
+    "check_names",
+    "choose_coding",
+    "coding_from_json",
+    "coding_to_json",
+    "frame_table",
+    "label_key",
+    "number_combinations",
+    "resolve_name",
+    "respelling_notes",
+    "summarise_weights",
+]

@@ -1,0 +1,206 @@
+"""Codings: plain descriptions of how a column's values become small whole numbers.
+
+A coding with n labels gives codes 0 to n - 1, n for a missing value, and n + 1 for a value that
+it has not seen.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._stored import require
+from fairdisc_plugins.tables._profile import Profile
+
+Label: TypeAlias = str | int | float | bool
+
+MISSING = "(missing)"
+UNSEEN = "(unseen)"
+_SAME_KEYS = {"true": "1", "false": "0", "": None, MISSING: None}
+
+
+def as_label(value: object) -> Label:
+    """Turn an engine's value into a JSON scalar."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
+        return int(value) if value == int(value) else float(value)
+    return str(value)
+
+
+def label_key(value: object) -> str | None:
+    """What two values must share to be one label; None if the value counts as missing.
+
+    Case, outer spaces and the type that an engine stores a value in make no difference.
+
+    >>> label_key(" Male") == label_key("MALE"), label_key(1.0) == label_key(True), label_key(" ")
+    (True, True, None)
+    """
+    if value is None or value is pd.NA or value != value:
+        return None
+    key = str(as_label(value)).casefold()
+    return _SAME_KEYS.get(key, key)
+
+
+@dataclass(frozen=True)
+class Coding(ABC):
+    column: str
+
+    @property
+    @abstractmethod
+    def labels(self) -> tuple[Label, ...]: ...
+
+    @property
+    def missing_code(self) -> int:
+        return len(self.labels)
+
+    @property
+    def unseen_code(self) -> int:
+        return len(self.labels) + 1
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.labels) + 2
+
+    @property
+    def names(self) -> tuple[Label, ...]:
+        """A name for every code."""
+        return (*self.labels, MISSING, UNSEEN)
+
+    @property
+    def code_type(self) -> np.dtype[Any]:
+        return np.min_scalar_type(-self.n_codes)
+
+
+@dataclass(frozen=True)
+class Categories(Coding):
+    """One code for each level. With no levels, it tells only present from missing."""
+
+    levels: tuple[Label, ...] = ()
+    respelled: tuple[Label, ...] = field(default=(), compare=False)
+    """The levels that the data spells in more than one way."""
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        """Sorted levels, each under its commonest spelling."""
+        spellings: dict[str, list[tuple[float, str, Label]]] = {}
+        for value, weight in zip(profile.values.tolist(), profile.weights.tolist(), strict=True):
+            if (key := label_key(value)) is not None:
+                spellings.setdefault(key, []).append((-weight, repr(value), as_label(value)))
+        chosen = [(min(found)[2], len(found)) for found in spellings.values()]
+        chosen.sort(key=lambda entry: (isinstance(entry[0], str), entry[0]))
+        return cls(
+            profile.column,
+            tuple(label for label, _ in chosen),
+            tuple(label for label, n_spellings in chosen if n_spellings > 1),
+        )
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return self.levels
+
+    def encode(self, values: Iterable[object]) -> Ints:
+        """Code a column's distinct values."""
+        codes, unseen = self._codes, self.unseen_code
+        return np.array([codes.get(label_key(value), unseen) for value in values], self.code_type)
+
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return {label_key(name): code for code, name in enumerate((*self.levels, None))}
+
+
+@dataclass(frozen=True)
+class Bins(Coding):
+    """Intervals that hold their upper edge, as `pandas.cut` makes them; both ends are open."""
+
+    edges: tuple[float, ...] = ()
+    dates: bool = False
+
+    @classmethod
+    def at(cls, profile: Profile, edges: Sequence[float]) -> Self:
+        finite = {float(edge) for edge in edges if math.isfinite(edge)}
+        return cls(profile.column, tuple(sorted(finite)), profile.kind == "date")
+
+    @classmethod
+    def at_quantiles(cls, profile: Profile, n_bins: int) -> Self:
+        """Bins of about equal weight. A value that would fill a bin gets one to itself."""
+        values, weights = profile.values, profile.weights
+        if len(values) <= n_bins:
+            return cls.at(profile, values[:-1].tolist())
+        # The slack keeps an exact tie from turning on the rounding of a sum.
+        slack = 1 - 1e-10
+        is_common = weights >= slack * weights.sum() / n_bins
+        common, others = np.flatnonzero(is_common), np.flatnonzero(~is_common)
+        running = np.cumsum(weights[others])
+        n_parts = max(2, round(n_bins * running[-1] / weights.sum()))
+        quantiles = np.searchsorted(running, slack * running[-1] * np.arange(1, n_parts) / n_parts)
+        cuts = np.concatenate([others[quantiles], common - 1, common])
+        return cls.at(profile, values[cuts[(cuts >= 0) & (cuts < len(values) - 1)]].tolist())
+
+    @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        edges = self._edge_names()
+        if not edges:
+            return ("any",)
+        inner = (f"({low}, {high}]" for low, high in pairwise(edges))
+        return (f"<= {edges[0]}", *inner, f"> {edges[-1]}")
+
+    def encode(self, numbers: Floats) -> Ints:
+        codes = np.zeros(len(numbers), self.code_type)
+        for edge in self.edges:
+            codes += numbers > edge
+        codes[np.isnan(numbers)] = self.missing_code
+        return codes
+
+    def _edge_names(self) -> list[str]:
+        if self.dates:
+            moments = np.round(np.array(self.edges) * 1e6).astype("datetime64[us]")
+            return [str(name) for name in np.datetime_as_string(moments, unit="auto")]
+        short = [str(as_label(float(f"{edge:.6g}"))) for edge in self.edges]
+        return short if len(set(short)) == len(short) else [repr(edge) for edge in self.edges]
+
+
+def choose_coding(profile: Profile, n_bins: int) -> Categories | Bins:
+    """Text, booleans and few-valued numbers are categories; other columns are cut at quantiles."""
+    return Categories.of(profile) if profile.is_categorical else Bins.at_quantiles(profile, n_bins)
+
+
+def coding_to_json(coding: Coding) -> dict[str, Any]:
+    if isinstance(coding, Bins):
+        return {"column": coding.column, "edges": list(coding.edges), "dates": coding.dates}
+    return {"column": coding.column, "levels": list(coding.labels)}
+
+
+def coding_from_json(entry: Mapping[str, Any]) -> Categories | Bins:
+    column = entry["column"]
+    require(isinstance(column, str), "a column name is not text")
+    if "edges" in entry:
+        edges = tuple(map(float, entry["edges"]))
+        in_order = np.isfinite(edges).all() and (np.diff(edges) > 0).all()
+        require(in_order, f"the bin edges of '{column}' do not ascend")
+        return Bins(column, edges, bool(entry["dates"]))
+    levels = tuple(entry["levels"])
+    keys = {label_key(level) for level in levels if isinstance(level, Label)} - {None}
+    require(len(keys) == len(levels), f"the levels of '{column}' are not distinct labels")
+    return Categories(column, levels)
+
+
+def respelling_notes(codings: Iterable[Coding]) -> list[str]:
+    """Say which columns had labels merged."""
+    return [
+        f"In '{coding.column}', labels that differ only in case or outer spaces count as one."
+        for coding in codings
+        if isinstance(coding, Categories) and coding.respelled
+    ]

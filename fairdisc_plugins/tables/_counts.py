@@ -1,0 +1,102 @@
+"""What an engine hands back: counts, cells and moments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fairdisc_plugins._arrays import Floats, Ints, ratio, shares_of
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Rows, Σw and Σw² in arrays of one shape.
+
+    A frequency weight stands for that many rows of weight one, so it makes all three Σw, and
+    no statistic needs to know the type of the weights.
+    """
+
+    rows: Floats
+    weight: Floats
+    weight_sq: Floats
+
+    @classmethod
+    def of_rows(cls, rows: Floats) -> Self:
+        """Counts of unweighted rows."""
+        return cls(rows, rows, rows)
+
+    def map(self, change: Callable[[Floats], Floats]) -> Self:
+        """Apply one change to each of the three arrays."""
+        if self.rows is self.weight is self.weight_sq:
+            return self.of_rows(change(self.rows))
+        return type(self)(change(self.rows), change(self.weight), change(self.weight_sq))
+
+    def __getitem__(self, index: Any) -> Self:
+        return self.map(lambda values: values[index])
+
+    def sum(self, axis: int | None = None) -> Self:
+        return self.map(lambda values: np.asarray(values.sum(axis=axis)))
+
+    def gather(self, index: Ints, shape: tuple[int, ...]) -> Self:
+        """Add each count into the place that its flat `index` names, in arrays of `shape`."""
+        size = int(np.prod(shape))
+        return self.map(lambda values: np.bincount(index, values, size).reshape(shape) + 0.0)
+
+    def spread(self, group: Ints, shares: Floats, n_groups: int) -> Self:
+        """Groups x classes, from each count's group and its `shares` of the classes."""
+        n_classes = shares.shape[1]
+        places = group[:, None] * n_classes + np.arange(n_classes)
+        parts = self.map(lambda values: (values[:, None] * shares).ravel())
+        return parts.gather(places.ravel(), (n_groups, n_classes))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.rows + other.rows, self.weight + other.weight, self.weight_sq + other.weight_sq
+        )
+
+    def rest(self) -> Self:
+        """For each entry of the first axis, the total of all the others."""
+        return self.map(lambda values: np.maximum(values.sum(axis=0) - values, 0.0))
+
+    def rescaled(self, factor: Floats | float) -> Self:
+        """The same rows, with every weight multiplied by `factor`."""
+        return type(self)(self.rows, self.weight * factor, self.weight_sq * factor**2)
+
+    @property
+    def effective(self) -> Floats:
+        """Kish's effective sample size, (Σw)² / Σw²."""
+        return self.weight * ratio(self.weight, self.weight_sq)
+
+    @property
+    def shares(self) -> Floats:
+        """Weighted shares along the last axis."""
+        return shares_of(self.weight)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The distinct combinations of some columns, and how often each occurs."""
+
+    codes: Ints
+    """Cells x coded columns."""
+    numbers: Floats
+    """Cells x columns that are kept as numbers; NaN is missing."""
+    counts: Counts
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.codes[index], self.numbers[index], self.counts[index])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """For each group, the sums over its finite values of one column, less a common centre."""
+
+    counts: Counts
+    first: Floats
+    """Σw(x - centre)."""
+    second: Floats
+    """Σw(x - centre)²."""

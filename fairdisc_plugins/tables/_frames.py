@@ -1,0 +1,100 @@
+"""Open an in-memory frame as a table."""
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.tables._counts import Counts
+from fairdisc_plugins.tables._memory import MemoryTable, Reader
+from fairdisc_plugins.tables._table import WeightSummary, WeightType
+
+
+def frame_table(
+    frame: Any,
+    weights: str | ArrayLike | None = None,
+    weight_type: WeightType | None = None,
+    whole: WeightType | None = None,
+) -> MemoryTable:
+    """Wrap a pandas, Polars or Arrow frame, or a 2-D array. Nothing is copied or changed."""
+    readers, n_rows, hidden = _readers(frame)
+    if n_rows == 0:
+        raise DataError("The data is empty: it has no rows.")
+    table = MemoryTable(readers, n_rows, hidden=hidden)
+    if weights is None:
+        return table
+    if isinstance(weights, str):
+        [name] = table.resolve(weights)
+        values, described, hidden = table.column(name).numbers, quoted(name), hidden | {name}
+    else:
+        values, described = _weight_array(weights, n_rows), "an array"
+    if summarise_weights(values).reading(described, weight_type, whole) == "frequency":
+        counts = Counts.of_rows(values)
+    else:
+        counts = Counts(np.ones(n_rows), values, values**2)
+    table = MemoryTable(readers, n_rows, counts, hidden)
+    return table if values.all() else table.take(np.flatnonzero(values))
+
+
+def summarise_weights(values: Floats) -> WeightSummary:
+    return WeightSummary(
+        n_missing=int(np.isnan(values).sum()),
+        smallest=float(values.min()),
+        largest=float(values.max()),
+        all_whole=bool(np.all(np.floor(values) == values)),
+        all_zero_or_one=bool(np.all((values == 0) | (values == 1))),
+    )
+
+
+def _weight_array(weights: ArrayLike, n_rows: int) -> Floats:
+    try:
+        values = np.asarray(weights, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DefinitionError("The weights must be a column name or an array of numbers.") from None
+    if values.shape != (n_rows,):
+        raise DataError(f"The weights have shape {values.shape}, but the data has {n_rows:,} rows.")
+    return values
+
+
+def _readers(frame: Any) -> tuple[dict[str, Reader], int, frozenset[str]]:
+    """A reader for each column, the row count, and the names that are index levels."""
+    if isinstance(frame, np.ndarray) and frame.ndim == 2:
+        frame = pd.DataFrame(frame)
+    if isinstance(frame, pd.DataFrame):
+        return _pandas_readers(frame)
+    wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
+    if not isinstance(wrapped, nw.DataFrame):
+        raise DefinitionError(f"The data must be a data frame; got {type(frame).__name__}.")
+    readers: dict[str, Reader] = {name: wrapped[name].to_pandas for name in wrapped.columns}
+    return readers, len(wrapped), frozenset()
+
+
+def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozenset[str]]:
+    # Narwhals has no notion of an index, where AIF360 keeps the protected attributes.
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"The data has more than one column named {listing(repeated)}.")
+    readers: dict[str, Reader] = {
+        name: partial(_column, frame, position) for position, name in enumerate(names)
+    }
+    levels = {
+        str(name): partial(_index_level, frame, position)
+        for position, name in enumerate(frame.index.names)
+        if name is not None and str(name) not in readers
+    }
+    return readers | levels, len(frame), frozenset(levels)
+
+
+def _column(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":
+    return frame.iloc[:, position]
+
+
+def _index_level(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":
+    return pd.Series(frame.index.get_level_values(position))

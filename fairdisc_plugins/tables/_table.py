@@ -1,0 +1,177 @@
+"""The interface that every engine meets."""
+
+import difflib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from fairdisc_plugins._arguments import Columns, as_list
+from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._coding import Coding
+from fairdisc_plugins.tables._counts import Cells, Counts, Moments
+from fairdisc_plugins.tables._groups import Groups
+from fairdisc_plugins.tables._profile import Profile
+from fairdisc_plugins.tables._scorer import Scorer
+
+if TYPE_CHECKING:
+    from fairdisc_plugins.tables._memory import MemoryTable
+
+WeightType: TypeAlias = Literal["sampling", "frequency"]
+Answer = TypeVar("Answer")
+
+MAX_CELLS = 50_000
+"""The most distinct rows that a model is fitted on; past it, a sample of this size is used."""
+
+
+def resolve_name(name: object, available: Sequence[str]) -> str:
+    """Find a column by its name, or failing that by its name in another letter case."""
+    wanted = str(name)
+    matches = [column for column in available if column == wanted] or [
+        column for column in available if column.strip().casefold() == wanted.strip().casefold()
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise DataError(f"Column {quoted(wanted)} is ambiguous: the data has {listing(matches)}.")
+    raise _not_found(wanted, available)
+
+
+def check_names(names: Sequence[str], available: Sequence[str]) -> None:
+    """Refuse any name that is not exactly a column's."""
+    for name in names:
+        if name not in available:
+            raise _not_found(name, available)
+
+
+def _not_found(name: str, available: Sequence[str]) -> DataError:
+    folded = {column.casefold(): column for column in available}
+    near = difflib.get_close_matches(name.casefold(), folded, n=1)
+    hint = (
+        f"did you mean {quoted(folded[near[0]])}?" if near else f"it has {listing(available, 12)}."
+    )
+    return DataError(f"Column {quoted(name)} is not in the data; {hint}")
+
+
+@dataclass(frozen=True)
+class WeightSummary:
+    """What an engine must find out about the weights before it counts with them."""
+
+    n_missing: int
+    smallest: float
+    largest: float
+    all_whole: bool
+    all_zero_or_one: bool
+
+    def reading(
+        self, name: str, weight_type: WeightType | None, whole: WeightType | None = None
+    ) -> WeightType:
+        """Check the weights and decide what they mean; `whole` is how to read whole numbers."""
+        if self.n_missing or not np.isfinite([self.smallest, self.largest]).all():
+            raise DataError(f"The weights ({name}) have missing or infinite values.")
+        if self.smallest < 0:
+            raise DataError(f"The weights ({name}) have negative values.")
+        if self.largest == 0:
+            raise DataError(f"The weights ({name}) are all zero, so the data is empty.")
+        weight_type = weight_type or (whole if self.all_whole else "sampling")
+        if weight_type is None and not self.all_zero_or_one:
+            raise DataError(
+                f"The weights ({name}) are all whole numbers, which is ambiguous: pass "
+                "weight_type='frequency' if each counts rows, or weight_type='sampling' if not."
+            )
+        return weight_type or "sampling"
+
+
+class Table(ABC):
+    """Rows, wherever they live, with their weights. Rows of zero weight do not exist.
+
+    A table assumes that its rows stay as they are, and remembers answers while it lives.
+    """
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The columns, without the one that holds the weights."""
+
+    @abstractmethod
+    def profiles(self, columns: Sequence[str]) -> list[Profile]:
+        """Each column's distribution, from which its levels or quantile edges follow."""
+
+    @abstractmethod
+    def cells(self, codings: Sequence[Coding], numbers: Sequence[str] = ()) -> Cells | None:
+        """The distinct rows, in any order. Past `MAX_CELLS` an engine may answer None."""
+
+    @abstractmethod
+    def crosstabs(self, groups: Groups, codings: Sequence[Coding]) -> list[Counts]:
+        """For each coding, groups x codes."""
+
+    @abstractmethod
+    def moments(self, groups: Groups, columns: Sequence[str]) -> list[Moments]:
+        """For each numeric column, its moments in each group."""
+
+    @abstractmethod
+    def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
+        """Groups x classes, with each row in its best class or, if soft, shared by softmax."""
+
+    @abstractmethod
+    def sample(
+        self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
+    ) -> "MemoryTable":
+        """About `size` rows, or all if there are no more, weighted to stand for the whole table.
+
+        With `groups`, small groups are kept whole and only large ones are thinned.
+        """
+
+    @abstractmethod
+    def complete(self, columns: Sequence[str]) -> "Table":
+        """The rows that have a value in every one of `columns`."""
+
+    def narrow(self, columns: Sequence[str]) -> "Table":
+        """A table that answers as this one does about `columns`, perhaps at less cost."""
+        return self
+
+    def resolve(self, names: Columns | None) -> list[str]:
+        """The table's own spelling of each name, once each."""
+        return list(dict.fromkeys(resolve_name(name, self._names) for name in as_list(names)))
+
+    def groups(self, codings: Sequence[Coding]) -> Groups:
+        """The combinations of `codings` that occur. With none, all rows are one group."""
+        cells = self.cells(codings)
+        if cells is None:
+            columns = listing(coding.column for coding in codings)
+            raise DataError(f"{columns} make more than {MAX_CELLS:,} groups.")
+        if codings:
+            cells = cells[np.lexsort(cells.codes.T[::-1])]
+        return Groups(tuple(codings), cells.codes, cells.counts)
+
+    def joint_counts(self, groups: Groups, codings: Sequence[Coding]) -> Counts:
+        """Groups x the first coding's codes x the second's, and so on."""
+        *outer, last = codings
+        finer = self.groups([*groups.codings, *outer])
+        [counts] = self.crosstabs(finer, [last])
+        group_codes, codes = np.hsplit(finer.codes, [len(groups.codings)])
+        shape = (len(groups), *(coding.n_codes for coding in codings))
+        starts = np.ravel_multi_index((groups.locate(group_codes), *codes.T, 0), shape)
+        return counts.map(np.ravel).gather(
+            np.add.outer(starts, np.arange(last.n_codes)).ravel(), shape
+        )
+
+    def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
+        """Do `work` once for each key, so that all who hold this table share counts and fits."""
+        if key not in self._answers:
+            self._answers[key] = work()
+        answer: Answer = self._answers[key]
+        return answer
+
+    @property
+    def _names(self) -> list[str]:
+        """Every name that `resolve` accepts."""
+        return self.columns
+
+    @cached_property
+    def _answers(self) -> dict[Hashable, Any]:
+        return {}
