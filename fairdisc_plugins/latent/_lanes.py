@@ -1,0 +1,105 @@
+"""Eight doubles as one Numba value, so that one instruction serves eight classes.
+
+Numba's own vectoriser gives up on loops as short as a class count. LLVM lowers these vectors to
+whatever the processor has. No index is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="fairdisc_lanes")
+
+
+_lanes = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    compiled: Callable[..., Any] = intrinsic(define)
+    return compiled
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INDEX, len(picks)), picks)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+@_intrinsic
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """`array.ravel()[start : start + LANES]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8)
+
+    return _lanes(array, types.intp), generate
+
+
+@_intrinsic
+def store(typing: Any, array: Any, start: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.void(array, types.intp, _lanes), generate
+
+
+@_intrinsic
+def spread(typing: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(cgutils.get_null_value(_VECTOR), arguments[0], _INDEX(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _lanes(types.float64), generate
+
+
+def _add(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fadd(left, right, flags=["contract"])
+
+
+def _multiply(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right, flags=["contract"])
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, width = arguments[0], LANES
+        while width := width // 2:
+            low = _shuffle(builder, vector, list(range(width)))
+            vector = combine(builder, low, _shuffle(builder, vector, list(range(width, 2 * width))))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return _intrinsic(lambda typing, value: (types.float64(_lanes), generate))
+
+
+def _define_operator(symbol: Any, combine: Callable[[Any, Any, Any], Any]) -> None:
+    type_callable(symbol)(lambda _: lambda left, right: _lanes if left == right == _lanes else None)
+    lower_builtin(symbol, _lanes, _lanes)(lambda _, builder, __, pair: combine(builder, *pair))
+
+
+lane_sum = _reduction(_add)
+lane_max = _reduction(_larger)
+_define_operator(operator.add, _add)
+_define_operator(operator.mul, _multiply)

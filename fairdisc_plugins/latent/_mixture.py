@@ -1,0 +1,139 @@
+"""A fitted mixture, in the user's own columns and labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist
+
+from fairdisc_plugins._arrays import Floats, ratio
+from fairdisc_plugins._stored import require
+from fairdisc_plugins.latent._indicators import Indicators
+from fairdisc_plugins.tables import Bins, Cells, Scorer, coding_from_json, coding_to_json
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    indicators: Indicators
+    sizes: Floats
+    probabilities: tuple[Floats, ...]
+    """For each coding, codes x classes. A code that the model does not score has zeros."""
+    means: Floats
+    variances: Floats
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        # log 1 for a code that is not scored: it says nothing about the class.
+        tables = tuple(np.log(np.where(table > 0, table, 1.0)) for table in self.probabilities)
+        codings, numbers = self.indicators.codings, self.indicators.numbers
+        return Scorer(np.log(self.sizes), codings, tables, numbers, self.means, self.variances)
+
+    def profiles(self) -> pd.DataFrame:
+        """Each class's probability of each level; for a number, its mean and deviation."""
+        rows: dict[tuple[str, str], Floats] = {}
+        for coding, table in zip(self.indicators.codings, self.probabilities, strict=True):
+            named = zip(coding.names, table, strict=True)
+            rows |= {(coding.column, str(name)): row for name, row in named if row.any()}
+        for name, mean, spread in zip(
+            self.indicators.numbers, self.means, self.variances, strict=True
+        ):
+            rows |= {(name, "mean"): mean, (name, "sd"): np.sqrt(spread)}
+        index = pd.MultiIndex.from_tuples(list(rows), names=["indicator", "level"])
+        classes = pd.RangeIndex(len(self.sizes), name="class")
+        return pd.DataFrame(np.array(list(rows.values())), index=index, columns=classes)
+
+    def describe(self, k: int, most: int) -> list[str]:
+        """The traits that most set class `k` apart from the whole, one for each column at most."""
+        traits = []
+        for coding, table in zip(self.indicators.codings, self.probabilities, strict=True):
+            overall = table @ self.sizes
+            lift = ratio(table[:, k] - overall, np.sqrt(overall * (1 - overall).clip(0)))
+            code = int((table[:, k] - overall).argmax())
+            level = (
+                f"{coding.column}{' ' if isinstance(coding, Bins) else ' = '}{coding.names[code]}"
+            )
+            traits.append(
+                (lift[code], f"{level} ({table[code, k]:.0%}, overall {overall[code]:.0%})")
+            )
+        for name, means, variances in zip(
+            self.indicators.numbers, self.means, self.variances, strict=True
+        ):
+            mean = means @ self.sizes
+            deviation = np.sqrt((variances + (means - mean) ** 2) @ self.sizes)
+            traits.append(
+                (
+                    abs(means[k] - mean) / deviation,
+                    f"{name} near {means[k]:.4g} (overall {mean:.4g})",
+                )
+            )
+        return [text for lift, text in sorted(traits, reverse=True)[:most] if lift > 1e-6]
+
+    def assess(self, cells: Cells) -> tuple[float, float, Floats]:
+        """The log-likelihood, the relative entropy, and the weight assigned to each class.
+
+        Relative entropy is 1 - (mean entropy of the class probabilities) / log K, so 1 means that
+        every row's class is certain.
+        """
+        n_classes, log_likelihood, doubt = len(self.sizes), 0.0, 0.0
+        assigned = np.zeros(n_classes)
+        for part, scores in self.scorer.in_batches(cells.codes, cells.numbers):
+            weights, best = cells.counts.weight[part], scores.argmax(axis=1)
+            peaks = scores[np.arange(len(best)), best]
+            below = scores - peaks[:, None]
+            odds = np.exp(below)
+            evidence = odds @ np.ones(n_classes)
+            log_evidence = np.log(evidence)
+            log_likelihood += float(weights @ (peaks + log_evidence))
+            doubt += float(weights @ (log_evidence - np.einsum("ik,ik->i", odds, below) / evidence))
+            assigned += np.bincount(best, weights, n_classes)
+        most_doubt = assigned.sum() * np.log(n_classes)
+        return log_likelihood, float(1 - doubt / most_doubt) if n_classes > 1 else 1.0, assigned
+
+    def has_twins(self) -> bool:
+        """Whether two classes are the same in all but size."""
+        spread = np.sqrt(self.variances)
+        scale = spread.max(axis=1, keepdims=True)
+        traits = np.vstack([*self.probabilities, self.means / scale, spread / scale]).T
+        return bool((pdist(traits, "chebyshev") < 1e-3).any())
+
+    def to_json(self) -> dict[str, Any]:
+        coded = zip(self.indicators.codings, self.probabilities, strict=True)
+        numeric = zip(self.indicators.numbers, self.means, self.variances, strict=True)
+        return {
+            "class_sizes": self.sizes.tolist(),
+            "categorical": [
+                coding_to_json(coding) | {"probabilities": table[:-1].tolist()}
+                for coding, table in coded
+            ],
+            "gaussian": [
+                {"column": name, "means": means.tolist(), "variances": variances.tolist()}
+                for name, means, variances in numeric
+            ],
+        }
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> Self:
+        sizes = np.array(document["class_sizes"], float)
+        sound = sizes.ndim == 1 and (sizes > 0).all() and np.isclose(sizes.sum(), 1)
+        require(sound, "its class sizes are not shares that sum to one")
+        codings = tuple(map(coding_from_json, document["categorical"]))
+        tables = []
+        for coding, entry in zip(codings, document["categorical"], strict=True):
+            table = np.array([*entry["probabilities"], np.zeros(len(sizes))], float)
+            sound = table.shape == (coding.n_codes, len(sizes)) and (table >= 0).all()
+            sound = sound and ((table > 0) == (table[:, :1] > 0)).all()
+            sound = sound and (np.allclose(table.sum(axis=0), 1) or not table.any())
+            require(sound, f"the probabilities of '{coding.column}' do not fit its levels")
+            tables.append(table)
+        numeric = document["gaussian"]
+        means, variances = (
+            np.array([entry[key] for entry in numeric], float).reshape(len(numeric), len(sizes))
+            for key in ("means", "variances")
+        )
+        require(np.isfinite([means, variances]).all(), "a mean or a variance is not a number")
+        require((variances > 0).all(), "a variance is not positive")
+        indicators = Indicators(codings, tuple(str(entry["column"]) for entry in numeric))
+        return cls(indicators, sizes, tuple(tables), means, variances)

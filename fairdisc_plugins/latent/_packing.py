@@ -1,0 +1,109 @@
+"""Lay cells out for the EM kernel.
+
+Parameters are one array with a column for each class. Its rows are the class sizes, then each
+item's level probabilities, then the numbers' means, then their variances.
+
+Items are fused into blocks whose joint level is one code, so that a cell costs a few table
+look-ups and not one for each item.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairdisc_plugins._arrays import Floats, Ints
+
+CHUNK = 64
+"""Cells that the kernel takes at a time, few enough to stay in the first-level cache."""
+_LARGEST_BLOCK = 256
+
+
+class Sample(NamedTuple):
+    """Weighted distinct rows. An item's code is a level or, one past the last, no answer."""
+
+    codes: Ints
+    n_levels: Ints
+    numbers: Floats
+    """Standardised; NaN is no answer."""
+    weights: Floats
+
+    def rows(self, index: Ints | slice, weights: Floats) -> "Sample":
+        return Sample(self.codes[index], self.n_levels, self.numbers[index], weights)
+
+
+class Packed(NamedTuple):
+    joint_levels: Ints
+    """Cells x blocks: rows of the look-up table."""
+    features: Floats
+    """Cells x (x, x², and if any is missing, whether it is)."""
+    weights: Floats
+    item_rows: Ints
+    """Where each item starts in the parameters. Items are listed block by block."""
+    item_ends: Ints
+    item_slots: Ints
+    """An item's levels, and one more if some cell gives no answer."""
+    block_items: Ints
+    """Each block's first item, and last, the number of items."""
+    block_rows: Ints
+    """Where each block starts in the look-up table, and last, its length."""
+    first_mean: int
+    n_numbers: int
+    has_gaps: bool
+
+
+def item_bounds(n_levels: Ints) -> Ints:
+    """Where each item starts in the parameters, and last, where the means start."""
+    return np.cumsum(np.concatenate([[1], n_levels])).astype(np.intp)
+
+
+def pack(sample: Sample) -> Packed:
+    n_cells = len(sample.weights)
+    padding = -n_cells % CHUNK
+    slots = (sample.n_levels + (sample.codes.max(axis=0) == sample.n_levels)).astype(np.intp)
+    # A block's table is rebuilt on every pass, so it must stay small beside the data.
+    blocks, sizes = _fuse(slots.tolist(), min(_LARGEST_BLOCK, max(16, n_cells // 8)))
+    block_rows = np.cumsum([0, *sizes], dtype=np.intp)
+    joint = np.empty((n_cells + padding, len(blocks)), np.int32)
+    for place, block in enumerate(blocks):
+        level = np.zeros(n_cells, np.int32)
+        for item in reversed(block):
+            level *= int(slots[item])
+            level += sample.codes[:, item]
+        joint[:n_cells, place] = level + block_rows[place]
+    # Padding repeats a real cell, with no weight, so it cannot underflow where no cell does.
+    joint[n_cells:] = joint[0]
+
+    gaps = np.isnan(sample.numbers)
+    values = np.where(gaps, 0.0, sample.numbers)
+    features = np.hstack([values, values**2, *([gaps] if gaps.any() else [])])
+    items = np.array([item for block in blocks for item in block], np.intp)
+    bounds = item_bounds(sample.n_levels)
+    return Packed(
+        joint,
+        np.ascontiguousarray(np.pad(features, [(0, padding), (0, 0)])),
+        np.pad(sample.weights, (0, padding)),
+        bounds[items],
+        bounds[items + 1],
+        slots[items],
+        np.cumsum([0, *map(len, blocks)], dtype=np.intp),
+        block_rows,
+        int(bounds[-1]),
+        sample.numbers.shape[1],
+        bool(gaps.any()),
+    )
+
+
+def _fuse(slots: list[int], largest: int) -> tuple[list[list[int]], list[int]]:
+    """First fit, largest item first. There is always one block, to hold the class sizes."""
+    blocks: list[list[int]] = [[]]
+    sizes, first_open = [1], 0
+    for item in sorted(range(len(slots)), key=slots.__getitem__, reverse=True):
+        fits = (b for b in range(first_open, len(sizes)) if sizes[b] * slots[item] <= largest)
+        place = next(fits, len(sizes)) if blocks[0] else 0
+        if place == len(sizes):
+            blocks.append([])
+            sizes.append(1)
+        blocks[place].append(item)
+        sizes[place] *= slots[item]
+        first_open += place == first_open and 2 * sizes[place] > largest
+    return blocks, sizes

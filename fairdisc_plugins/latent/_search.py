@@ -1,0 +1,95 @@
+"""Find the best fit at one class count: race many starts, then move classes while that helps."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins.latent._canonical import thin
+from fairdisc_plugins.latent._em import climb
+from fairdisc_plugins.latent._packing import Packed, Sample, pack
+from fairdisc_plugins.latent._starts import Starts
+
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""`map`, or a thread pool's. Each climb stands alone, so both give the same answers."""
+
+_WARM_UP_CELLS = 2048
+_WARM_UP_CYCLES = 4
+_HEAT_LOOKUPS = 400_000
+_FINALISTS = 3
+# Gains in log-likelihood for each unit of weight.
+RACE_TOLERANCE = 1e-6
+_NEW_OPTIMUM = 1e-5
+
+
+class Fit(NamedTuple):
+    theta: Floats
+    log_likelihood: float = -np.inf
+    converged: bool = False
+
+
+class Search:
+    def __init__(self, sample: Sample, draws: Floats, n_starts: int, max_cycles: int) -> None:
+        self.sample = sample
+        self.data = pack(sample)
+        self.starts = Starts(sample, self.data)
+        self.total = float(sample.weights.sum())
+        self._n_starts = n_starts
+        self._max_cycles = max_cycles
+
+        def thinned(size: int) -> Packed:
+            return pack(thin(sample, draws, size)[1]) if len(draws) > 2 * size else self.data
+
+        width = self.data.joint_levels.shape[1] + self.data.features.shape[1]
+        self._warm_up = thinned(_WARM_UP_CELLS)
+        self._heats = thinned(max(_WARM_UP_CELLS, _HEAT_LOOKUPS // width))
+
+    def best(self, n_classes: int, rng: np.random.Generator, mapper: Mapper) -> Fit:
+        n_starts = self._n_starts if n_classes > 1 else 1
+        return self._race([self.starts.random(n_classes, rng) for _ in range(n_starts)], mapper)
+
+    def relocate(self, fit: Fit, rng: np.random.Generator, mapper: Mapper) -> Fit:
+        """Leave a local optimum by adding the most useful class and dropping the least useful."""
+        while fit.theta.shape[1] > 1:
+            largest = np.argsort(-fit.theta[0])[: self._n_starts]
+            grown = self._race([self.starts.split(fit.theta, k, rng) for k in largest], mapper, 8)
+            smallest = np.argsort(grown.theta[0])[: self._n_starts]
+            rival = self._race([self.starts.without(grown.theta, k) for k in smallest], mapper)
+            gain = rival.log_likelihood - fit.log_likelihood
+            fit = rival if gain > 0 else fit
+            if not gain > _NEW_OPTIMUM * self.total:
+                break
+        return fit
+
+    def converge(self, theta: Floats, tolerance: float, data: Packed | None = None) -> Fit:
+        return Fit(*climb(data or self.data, theta, self._max_cycles, tolerance * self.total))
+
+    def _race(self, starts: list[Floats], mapper: Mapper, last_cycles: int | None = None) -> Fit:
+        """Successive halving. Starts spend their first, clumsy cycles on a small sample, heats
+        on a larger one if the data is costly, and only the finalists meet all of it."""
+        # Few cells make cycles cheap, and an early lead says less than a late one.
+        n_cycles = _WARM_UP_CYCLES * max(1, _WARM_UP_CELLS // len(self.sample.weights))
+        field = self._round(
+            self._warm_up, list(map(Fit, starts)), min(n_cycles, self._max_cycles), mapper
+        )
+        before = self._warm_up
+        for data, n_left in (self._heats, _FINALISTS), (self.data, 1):
+            if data is not before:
+                field = [Fit(self.starts.softened(fit.theta)) for fit in field]
+            before, n_cycles = data, 2
+            while len(field) > n_left:
+                field = self._round(data, field, n_cycles, mapper)
+                field, n_cycles = field[: max(n_left, -(-len(field) // 2))], 2 * n_cycles
+        return self._round(self.data, field, last_cycles or self._max_cycles, mapper)[0]
+
+    def _round(self, data: Packed, field: list[Fit], n_cycles: int, mapper: Mapper) -> list[Fit]:
+        """Advance every fit, best first, and keep one of those that have met at an optimum."""
+        least_gain = RACE_TOLERANCE * self.total
+
+        def advance(fit: Fit) -> Fit:
+            return fit if fit.converged else Fit(*climb(data, fit.theta, n_cycles, least_gain))
+
+        ranked = sorted(mapper(advance, field), key=lambda fit: -fit.log_likelihood)
+        gaps = -np.diff([fit.log_likelihood for fit in ranked], prepend=np.inf)
+        return [fit for fit, gap in zip(ranked, gaps, strict=True) if gap > least_gain / 10]

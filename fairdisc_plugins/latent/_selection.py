@@ -1,0 +1,137 @@
+"""Choose the class count."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._progress import progress
+from fairdisc_plugins.latent._em import climb
+from fairdisc_plugins.latent._packing import Packed, Sample
+from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Mapper, Search
+
+Criterion: TypeAlias = Literal["bic", "aic", "elbow"]
+
+N_FOLDS = 10
+
+
+def n_parameters(sample: Sample, n_classes: int) -> int:
+    per_class = int((sample.n_levels - 1).sum()) + 2 * sample.numbers.shape[1]
+    return int(n_classes * (per_class + 1) - 1)
+
+
+def most_classes(sample: Sample) -> int:
+    """The data identifies no more parameters than its table has free cells, and no more classes
+    than it has distinct rows."""
+    if sample.numbers.shape[1]:
+        return len(sample.weights)
+    n_patterns: int = math.prod(sample.n_levels.tolist())
+    return min(len(sample.weights), n_patterns // (n_parameters(sample, 1) + 1))
+
+
+def elbow(scores: "pd.Series[float]") -> int:
+    """The count whose score lies furthest above the line from the first count's to the best's.
+
+    >>> elbow(pd.Series([-9.0, -5.0, -4.5, -4.4, -4.6], index=[2, 3, 4, 5, 6]))
+    3
+    """
+    counts, values = scores.index.to_numpy(), scores.to_numpy()
+    best = int(values.argmax())
+    above = values[: best + 1] - np.interp(counts[: best + 1], counts[[0, best]], values[[0, best]])
+    return int(counts[above.argmax() if above.max() > 0 else best])
+
+
+class Selection:
+    """Fits at several counts, and the choice among them. `rows` has each cell's row count."""
+
+    def __init__(self, search: Search, rows: Floats, criterion: Criterion, seed: int) -> None:
+        self.fits: dict[int, Fit] = {}
+        self._search = search
+        self._criterion = criterion
+        self._seed = seed
+        self._held_out: dict[int, float] = {}
+        self._folds = self._split(rows) if criterion == "elbow" else []
+
+    def choose(
+        self,
+        counts: Sequence[int],
+        tolerance: float,
+        n_threads: int,
+        is_sound: Callable[[Fit], bool],
+    ) -> int:
+        """Fit every count, and return the best whose classes `is_sound` accepts."""
+        with ThreadPoolExecutor(n_threads) as pool:
+            if len(counts) == 1:
+                self._fit(counts[0], pool.map)
+            else:
+                # The largest counts take longest, so they go first.
+                done = pool.map(lambda count: self._fit(count, map), reversed(counts))
+                list(progress(done, "Fitting latent classes", len(counts)))
+            refined: set[int] = set()
+            while True:
+                best = self._best()
+                # A neighbour may have lost only because its starts were unlucky.
+                if waiting := sorted(({best - 1, best, best + 1} & self.fits.keys()) - refined):
+                    for count in waiting:
+                        self._refine(count, pool.map)
+                    refined.update(waiting)
+                    continue
+                self.fits[best] = self._search.converge(self.fits[best].theta, tolerance)
+                if is_sound(self.fits[best]):
+                    return best
+                del self.fits[best]
+                if not self.fits:
+                    self._fit(min(best, counts[0]) - 1, pool.map)
+
+    def table(self, shift: float = 0.0) -> pd.DataFrame:
+        """The criteria at each count, with `shift` added to every log-likelihood."""
+        counts = sorted(self.fits)
+        fit = shift + np.array([self.fits[count].log_likelihood for count in counts])
+        size = np.array([n_parameters(self._search.sample, count) for count in counts])
+        columns = {
+            "log_likelihood": fit,
+            "n_parameters": size,
+            "aic": 2 * size - 2 * fit,
+            "bic": size * math.log(self._search.total) - 2 * fit,
+        }
+        if self._folds:
+            columns["held_out_log_likelihood"] = shift + np.array(
+                [self._held_out[k] for k in counts]
+            )
+        return pd.DataFrame(columns, index=pd.Index(counts, name="n_components"))
+
+    def _best(self) -> int:
+        if self._criterion == "elbow":
+            return elbow(self.table()["held_out_log_likelihood"])
+        return sorted(self.fits)[int(self.table()[self._criterion].argmin())]
+
+    def _fit(self, count: int, mapper: Mapper) -> None:
+        fit = self._search.best(count, np.random.default_rng([self._seed, count]), mapper)
+        self.fits[count] = fit
+        self._held_out[count] = sum(self._score_fold(fit, *fold) for fold in self._folds)
+
+    def _refine(self, count: int, mapper: Mapper) -> None:
+        rng = np.random.default_rng([self._seed, count, 1])
+        self.fits[count] = self._search.relocate(self.fits[count], rng, mapper)
+
+    def _split(self, rows: Floats) -> list[tuple[Packed, Packed]]:
+        """Deal each cell's rows among the folds. Returns the training and test data of each."""
+        data, whole = self._search.data, np.maximum(np.rint(rows), 1).astype(np.int64)
+        dealt = np.random.default_rng(self._seed).multinomial(whole, [1 / N_FOLDS] * N_FOLDS)
+        held = np.pad(dealt.T / whole, [(0, 0), (0, len(data.weights) - len(rows))]) * data.weights
+        return [
+            (data._replace(weights=data.weights - test), data._replace(weights=test.copy()))
+            for test in held
+        ]
+
+    def _score_fold(self, fit: Fit, train: Packed, test: Packed) -> float:
+        """Refit without the fold, from the full fit, and score the fold."""
+        theta = self._search.converge(fit.theta, 100 * RACE_TOLERANCE, train).theta
+        # One held-out row at a level that training never saw must not decide the curve.
+        levels = slice(1, train.first_mean)
+        theta[levels] = np.maximum(theta[levels], 0.1 / self._search.total)
+        return climb(test, theta, 0, 0.0)[1]

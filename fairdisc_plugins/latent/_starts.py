@@ -1,0 +1,54 @@
+"""Starting points for EM: random ones, and ones made from an earlier fit."""
+
+import numpy as np
+
+from fairdisc_plugins._arrays import Floats, shares_of
+from fairdisc_plugins.latent._em import climb
+from fairdisc_plugins.latent._packing import Packed, Sample, item_bounds
+
+
+class Starts:
+    def __init__(self, sample: Sample, data: Packed) -> None:
+        first_mean, n_numbers = data.first_mean, data.n_numbers
+        self._sample = sample
+        self._levels = slice(1, first_mean)
+        self._means = slice(first_mean, first_mean + n_numbers)
+        self._variances = slice(first_mean + n_numbers, None)
+        self._item_starts = item_bounds(sample.n_levels)[:-1] - 1
+        self._running_share = np.cumsum(shares_of(sample.weights))[:-1]
+        # From anywhere, one EM step gives the one-class model: the overall distribution.
+        anywhere = self._normalised(np.ones((first_mean + 2 * n_numbers, 1)))
+        self._overall = climb(data, anywhere, 1, 0.0)[0]
+
+    def random(self, n_classes: int, rng: np.random.Generator) -> Floats:
+        """Equal classes, with jittered level shares and with means at random rows."""
+        theta = np.repeat(self._overall, n_classes, axis=1)
+        theta[self._levels] *= rng.exponential(size=theta[self._levels].shape)
+        seeds = np.searchsorted(self._running_share, rng.random(n_classes))
+        theta[self._means] = np.nan_to_num(self._sample.numbers[seeds].T)
+        return self._normalised(theta)
+
+    def split(self, theta: Floats, k: int, rng: np.random.Generator) -> Floats:
+        """One class more: class `k` becomes two, nudged apart."""
+        grown, sides = np.column_stack([theta, theta[:, k]]), np.array([1.0, -1.0])
+        halves = grown[:, [k, -1]]
+        halves[0] /= 2
+        halves[self._levels] *= 1 + sides * rng.uniform(-0.5, 0.5, halves[self._levels, :1].shape)
+        halves[self._means] += sides * rng.normal(0, 0.3 * np.sqrt(halves[self._variances, :1]))
+        grown[:, [k, -1]] = halves
+        return self.softened(grown)
+
+    def without(self, theta: Floats, k: int) -> Floats:
+        return self.softened(np.delete(theta, k, axis=1))
+
+    def softened(self, theta: Floats) -> Floats:
+        """Blend in a little of the overall distribution, as EM is slow to revive a zero."""
+        soft = theta.copy()
+        soft[self._levels] = 0.99 * theta[self._levels] + 0.01 * self._overall[self._levels]
+        return self._normalised(soft)
+
+    def _normalised(self, theta: Floats) -> Floats:
+        theta[0] = shares_of(theta[0])
+        sums = np.add.reduceat(theta[self._levels], self._item_starts)
+        theta[self._levels] /= np.repeat(sums, self._sample.n_levels, axis=0)
+        return np.ascontiguousarray(theta)
