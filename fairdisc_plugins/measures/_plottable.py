@@ -1,0 +1,10 @@
+"""`.plot()` for results, without loading a plotting library until it is called."""
+
+from importlib import import_module
+from typing import Any
+
+
+class Plottable:
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """Draw this result as a Matplotlib figure; see `fairdisc_plugins.report.plot`."""
+        return import_module("fairdisc_plugins.report").plot(self, *args, **options)

@@ -1,0 +1,43 @@
+"""Compare a rate, such as that of a favourable outcome, between every two groups."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdisc_plugins._arrays import Floats, ratio
+from fairdisc_plugins.measures._distances import Measure
+from fairdisc_plugins.measures._pairs import PairwiseTable, pair_frame
+from fairdisc_plugins.tables import Counts, Groups
+
+
+def rates_of(counts: Counts) -> Floats:
+    """From groups x (no, yes), each group's rate of yes; NaN where it has no rows."""
+    return ratio(counts.weight[:, 1], counts.weight.sum(axis=1), np.nan)
+
+
+def rate_difference(p: Floats, q: Floats) -> Floats:
+    return np.abs(p[..., 1] - q[..., 1])
+
+
+def rate_ratio(p: Floats, q: Floats) -> Floats:
+    """The smaller rate over the larger; two rates of zero are equal."""
+    return ratio(np.minimum(p[..., 1], q[..., 1]), np.maximum(p[..., 1], q[..., 1]), 1.0)
+
+
+def pair_findings(groups: Groups, tables: Mapping[str, Counts], measure: Measure) -> pd.DataFrame:
+    """A finding for each named groups x levels table, and each pair with rows on both sides."""
+    frames = []
+    for name, counts in tables.items():
+        present = np.flatnonzero(counts.weight.sum(axis=1))
+        first, second = (present[side] for side in np.triu_indices(len(present), 1))
+        if len(first):
+            table = PairwiseTable(counts, measure)
+            columns: dict[str, Any] = {"measure": name, "value": table.values(first, second)}
+            columns["p_value"] = table.p_values(first, second)
+            frames.append(pair_frame(groups.labels, first, second, **columns))
+    if not frames:
+        return pd.DataFrame({"value": [], "p_value": []})
+    findings = pd.concat(frames, ignore_index=True)
+    return findings.assign(p_value=np.minimum(findings["p_value"] * len(findings), 1.0))
