@@ -1,0 +1,72 @@
+"""The small aggregates that go into a result. Each is bounded, whatever the data."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.measures import DiscrepancyResult
+
+MOST_GROUPS, MOST_COLUMNS, LONGEST_LABEL = 12, 20, 80
+_CLASSES_DESCRIBED = 3
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON: no NumPy types, no NaN and no infinity."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def short(label: object) -> str:
+    text = str(label)
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 3]}..."
+
+
+def leading(values: "pd.Series[float]") -> dict[str, float]:
+    """The first entries of a series that is sorted worst first."""
+    return {str(name): round(value, 4) for name, value in values.head(MOST_COLUMNS).items()}
+
+
+def heat_map(matrix: pd.DataFrame, sizes: "pd.Series[float]") -> dict[str, Any]:
+    """The matrix, cut to the groups of the worst pairs if there are many."""
+    worst = np.argsort(-matrix.to_numpy().max(axis=1), kind="stable")[:MOST_GROUPS]
+    kept = np.sort(worst)
+    return {
+        "n_groups": len(matrix),
+        "groups": [short(label) for label in matrix.index[kept]],
+        "rows": sizes.iloc[kept].round().astype(int).tolist(),
+        "values": matrix.to_numpy()[np.ix_(kept, kept)].round(4).tolist(),
+    }
+
+
+def discrepancy_details(result: DiscrepancyResult) -> dict[str, Any]:
+    first, second = np.unravel_index(result.matrix.to_numpy().argmax(), result.matrix.shape)
+    shares = result.proportions.iloc[[int(first), int(second)]]
+    separating = (shares.iloc[0] - shares.iloc[1]).abs().nlargest(_CLASSES_DESCRIBED).index
+    model: LatentClassModel = result.model
+    return {
+        "class_discrepancy": result.max,
+        "n_classes": result.proportions.shape[1],
+        "by_class_count": result.by_class_count.round(4).to_dict(),
+        "indicator_discrepancies": leading(result.indicators),
+        "matrix": heat_map(result.matrix, result.sizes),
+        "worst_pair": [short(label) for label in shares.index],
+        "separating_classes": [
+            {
+                "class": k,
+                "shares": shares[k].round(4).tolist(),
+                "traits": [short(trait) for trait in model.describe_class(k)],
+            }
+            for k in separating
+            if result.max > 0
+        ],
+        "notes": result.notes[:MOST_COLUMNS],
+    }
