@@ -1,10 +1,14 @@
 """The `fairdisc` command. Commands import what they need when run, so that `--help` is quick."""
 
+import io
+import re
 import sys
+import warnings
 
 import typer
 
 from fairdisc_plugins.cli._demo import demo
+from fairdisc_plugins.cli._terminal import tell
 from fairdisc_plugins.errors import FairdiscError
 
 __all__ = ["app", "main"]
@@ -23,8 +27,20 @@ app.command()(demo)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            app()
     except (FairdiscError, ModuleNotFoundError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        tell(f"Error: {_in_flags(str(error))}")
         sys.exit(COULD_NOT_RUN)
+    except MemoryError:
+        tell("Error: The data does not fit in memory. Load it into a database, and give its URL.")
+        sys.exit(COULD_NOT_RUN)
+
+
+def _in_flags(message: str) -> str:
+    """The library's messages name its arguments, which a command takes as options."""
+    return re.sub(r"weight_type='(\w+)'", r"--weight-type \1", message)
