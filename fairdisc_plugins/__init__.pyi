@@ -2,7 +2,11 @@ from .errors import DataError as DataError
 from .errors import DefinitionError as DefinitionError
 from .errors import FairdiscError as FairdiscError
 from .latent import LatentClassModel as LatentClassModel
+from .measures import Baseline as Baseline
+from .measures import discrepancy_drift as discrepancy_drift
 from .measures import discrepancy_matrix as discrepancy_matrix
 from .measures import find_proxies as find_proxies
 from .measures import group_discrepancy as group_discrepancy
+from .measures import label_bias as label_bias
+from .measures import outcome_rates as outcome_rates
 from .measures import prediction_gaps as prediction_gaps

@@ -14,9 +14,7 @@ from fairdisc_plugins.latent._lanes import LANES, lane_max, lane_sum, load, spre
 from fairdisc_plugins.latent._packing import CHUNK, Packed
 from fairdisc_plugins.latent._vector_math import exp_in_place, log_in_place
 
-SMALLEST_PROBABILITY = 1e-15
-SMALLEST_VARIANCE = 1e-6
-"""As a share of the column's variance; without it a class on one value has infinite density."""
+_LEAST_PROBABILITY = 1e-15
 _UNROLL = 4
 """Cells in flight at once, which hides the latency of each one's chain of operations."""
 _UNDERFLOW = 1e-250
@@ -239,16 +237,17 @@ def _normalise(data: Packed, theta: Floats) -> None:
     for k in range(n_classes):
         total += theta[0, k]
     for k in range(n_classes):
-        theta[0, k] = max(theta[0, k] / total, SMALLEST_PROBABILITY)
+        theta[0, k] = max(theta[0, k] / total, _LEAST_PROBABILITY)
         for item in range(len(data.item_slots)):
             first, end, answered = data.item_rows[item], data.item_ends[item], 0.0
             for row in range(first, end):
                 theta[row, k] += 1e-100
                 answered += theta[row, k]
             for row in range(first, end):
-                theta[row, k] = max(theta[row, k] / answered, SMALLEST_PROBABILITY)
-        for row in range(len(theta) - data.n_numbers, len(theta)):
-            theta[row, k] = max(theta[row, k], SMALLEST_VARIANCE)
+                theta[row, k] = max(theta[row, k] / answered, _LEAST_PROBABILITY)
+        for g in range(data.n_numbers):
+            row = data.first_mean + data.n_numbers + g
+            theta[row, k] = max(theta[row, k], data.least_variances[g])
 
 
 @step

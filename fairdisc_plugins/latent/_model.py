@@ -158,6 +158,8 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
         selection = Selection(search, problem.rows, criterion, seed)
 
         def is_sound(fit: Fit) -> bool:
+            if problem.whole is not None:
+                fit = search.polish(fit, problem.whole, self.tol)
             self.mixture_ = problem.mixture(fit.theta)
             self.log_likelihood_, self.entropy_, assigned = self.mixture_.assess(cells)
             return bool(assigned.all()) and not self.mixture_.has_twins()
@@ -177,6 +179,8 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.columns_ = list(columns)
         record_columns(self, self.columns_, table)
         self.notes_ = respelling_notes(indicators.codings)
+        if self.sampled_:
+            self.notes_.append(f"The classes were found on a sample of {MAX_CELLS:,} rows.")
         if chosen < low:
             self.notes_.append(f"The data supports only {counted(chosen, 'class', 'classes')}.")
         if chosen < low and not isinstance(self.n_components, str):

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._arrays import Floats, Ints, shares_of
 
 CHUNK = 64
 """Cells that the kernel takes at a time, few enough to stay in the first-level cache."""
 _LARGEST_BLOCK = 256
+_LEAST_VARIANCE = 1e-6
+_MANY_TIES = 0.05
 
 
 class Sample(NamedTuple):
@@ -27,7 +29,7 @@ class Sample(NamedTuple):
     """Standardised; NaN is no answer."""
     weights: Floats
 
-    def rows(self, index: Ints | slice, weights: Floats) -> "Sample":
+    def rows(self, index: Ints, weights: Floats) -> "Sample":
         return Sample(self.codes[index], self.n_levels, self.numbers[index], weights)
 
 
@@ -49,6 +51,7 @@ class Packed(NamedTuple):
     first_mean: int
     n_numbers: int
     has_gaps: bool
+    least_variances: Floats
 
 
 def item_bounds(n_levels: Ints) -> Ints:
@@ -56,7 +59,24 @@ def item_bounds(n_levels: Ints) -> Ints:
     return np.cumsum(np.concatenate([[1], n_levels])).astype(np.intp)
 
 
-def pack(sample: Sample) -> Packed:
+def least_variances(sample: Sample) -> Floats:
+    """A floor for each number's variance, as a class on one value would have infinite density.
+
+    Where many rows tie, as at zero, the floor keeps the tied value's probability from passing
+    one: its density, times the step to the next value.
+    """
+    floors = np.full(sample.numbers.shape[1], _LEAST_VARIANCE)
+    for j, column in enumerate(sample.numbers.T):
+        present = ~np.isnan(column)
+        values, index = np.unique(column[present], return_inverse=True)
+        shares = shares_of(np.bincount(index, sample.weights[present]) + 0.0)
+        if len(values) > 1 and shares.max() >= _MANY_TIES and len(values) < len(index):
+            step = np.partition(np.abs(values - values[shares.argmax()]), 1)[1]
+            floors[j] = max(floors[j], step**2 / (2 * np.pi))
+    return floors
+
+
+def pack(sample: Sample, floors: Floats) -> Packed:
     n_cells = len(sample.weights)
     padding = -n_cells % CHUNK
     slots = (sample.n_levels + (sample.codes.max(axis=0) == sample.n_levels)).astype(np.intp)
@@ -90,6 +110,7 @@ def pack(sample: Sample) -> Packed:
         int(bounds[-1]),
         sample.numbers.shape[1],
         bool(gaps.any()),
+        floors,
     )
 
 

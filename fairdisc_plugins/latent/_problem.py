@@ -9,6 +9,9 @@ from fairdisc_plugins.latent._mixture import Mixture
 from fairdisc_plugins.latent._packing import Sample, item_bounds
 from fairdisc_plugins.tables import MAX_CELLS, Cells, Coding
 
+_MOST_POLISHED = 500_000
+"""Up to this many cells, the best fit on the sample is finished on all of them."""
+
 
 def _coarse(values: Floats) -> Floats:
     """Single precision, which forgets the order in which an engine summed."""
@@ -47,6 +50,7 @@ class Problem:
         self._order = arrange(Sample(codes.T, n_levels, numbers, weights))
         self.sample, hashes = self._order.sample, self._order.hashes
         self.rows = cells.counts.rows[self._order.cells]
+        self.whole = self.sample if MAX_CELLS < len(cells) <= _MOST_POLISHED else None
         if len(cells) > MAX_CELLS:
             kept, sample = thin(self.sample, uniforms(hashes, seed + 1), MAX_CELLS)
             shrink = min(1.0, MAX_CELLS / sample.weights.sum())

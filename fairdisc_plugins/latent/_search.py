@@ -8,7 +8,7 @@ import numpy as np
 from fairdisc_plugins._arrays import Floats
 from fairdisc_plugins.latent._canonical import thin
 from fairdisc_plugins.latent._em import climb
-from fairdisc_plugins.latent._packing import Packed, Sample, pack
+from fairdisc_plugins.latent._packing import Packed, Sample, least_variances, pack
 from fairdisc_plugins.latent._starts import Starts
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -18,28 +18,34 @@ _WARM_UP_CELLS = 2048
 _WARM_UP_CYCLES = 4
 _HEAT_LOOKUPS = 400_000
 _FINALISTS = 3
+_MOST_MOVES = 4
 # Gains in log-likelihood for each unit of weight.
 RACE_TOLERANCE = 1e-6
 _NEW_OPTIMUM = 1e-5
+_SAMPLE_DOUBT = 40.0
+"""A sample's log-likelihoods that differ by this much are over four standard errors apart."""
 
 
 class Fit(NamedTuple):
     theta: Floats
     log_likelihood: float = -np.inf
     converged: bool = False
+    n_starts: int = 1
+    """How many starts met at this optimum."""
 
 
 class Search:
     def __init__(self, sample: Sample, draws: Floats, n_starts: int, max_cycles: int) -> None:
         self.sample = sample
-        self.data = pack(sample)
+        floors = least_variances(sample)
+        self.data = pack(sample, floors)
         self.starts = Starts(sample, self.data)
         self.total = float(sample.weights.sum())
         self._n_starts = n_starts
         self._max_cycles = max_cycles
 
         def thinned(size: int) -> Packed:
-            return pack(thin(sample, draws, size)[1]) if len(draws) > 2 * size else self.data
+            return pack(thin(sample, draws, size)[1], floors) if len(draws) > 2 * size else self.data
 
         width = self.data.joint_levels.shape[1] + self.data.features.shape[1]
         self._warm_up = thinned(_WARM_UP_CELLS)
@@ -50,8 +56,13 @@ class Search:
         return self._race([self.starts.random(n_classes, rng) for _ in range(n_starts)], mapper)
 
     def relocate(self, fit: Fit, rng: np.random.Generator, mapper: Mapper) -> Fit:
-        """Leave a local optimum by adding the most useful class and dropping the least useful."""
-        while fit.theta.shape[1] > 1:
+        """Leave a local optimum by adding the most useful class and dropping the least useful.
+
+        An optimum that most starts reached is taken as the best.
+        """
+        if fit.theta.shape[1] == 1 or fit.n_starts > max(self._n_starts / 2, 5):
+            return fit
+        for _ in range(_MOST_MOVES):
             largest = np.argsort(-fit.theta[0])[: self._n_starts]
             grown = self._race([self.starts.split(fit.theta, k, rng) for k in largest], mapper, 8)
             smallest = np.argsort(grown.theta[0])[: self._n_starts]
@@ -65,6 +76,11 @@ class Search:
     def converge(self, theta: Floats, tolerance: float, data: Packed | None = None) -> Fit:
         return Fit(*climb(data or self.data, theta, self._max_cycles, tolerance * self.total))
 
+    def polish(self, fit: Fit, whole: Sample, tolerance: float) -> Fit:
+        """Finish on all the cells, of which this search has had a sample."""
+        data = pack(whole, self.data.least_variances)
+        return self.converge(fit.theta, tolerance * whole.weights.sum() / self.total, data)
+
     def _race(self, starts: list[Floats], mapper: Mapper, last_cycles: int | None = None) -> Fit:
         """Successive halving. Starts spend their first, clumsy cycles on a small sample, heats
         on a larger one if the data is costly, and only the finalists meet all of it."""
@@ -76,7 +92,7 @@ class Search:
         before = self._warm_up
         for data, n_left in (self._heats, _FINALISTS), (self.data, 1):
             if data is not before:
-                field = [Fit(self.starts.softened(fit.theta)) for fit in field]
+                field = [Fit(self.starts.softened(f.theta), n_starts=f.n_starts) for f in field]
             before, n_cycles = data, 2
             while len(field) > n_left:
                 field = self._round(data, field, n_cycles, mapper)
@@ -84,12 +100,21 @@ class Search:
         return self._round(self.data, field, last_cycles or self._max_cycles, mapper)[0]
 
     def _round(self, data: Packed, field: list[Fit], n_cycles: int, mapper: Mapper) -> list[Fit]:
-        """Advance every fit, best first, and keep one of those that have met at an optimum."""
+        """Advance every fit, and return those still in the running, best first."""
         least_gain = RACE_TOLERANCE * self.total
 
         def advance(fit: Fit) -> Fit:
-            return fit if fit.converged else Fit(*climb(data, fit.theta, n_cycles, least_gain))
+            if fit.converged:
+                return fit
+            return Fit(*climb(data, fit.theta, n_cycles, least_gain), fit.n_starts)
 
-        ranked = sorted(mapper(advance, field), key=lambda fit: -fit.log_likelihood)
-        gaps = -np.diff([fit.log_likelihood for fit in ranked], prepend=np.inf)
-        return [fit for fit, gap in zip(ranked, gaps, strict=True) if gap > least_gain / 10]
+        leader, *others = sorted(mapper(advance, field), key=lambda fit: -fit.log_likelihood)
+        # A fit that has stopped behind the leader is out, unless a sample could have misled.
+        doubt = 0.0 if data is self.data else _SAMPLE_DOUBT * self.total / len(data.weights)
+        kept = [leader]
+        for fit in others:
+            if kept[-1].log_likelihood - fit.log_likelihood <= least_gain / 10:
+                kept[-1] = kept[-1]._replace(n_starts=kept[-1].n_starts + fit.n_starts)
+            elif not fit.converged or leader.log_likelihood - fit.log_likelihood < doubt:
+                kept.append(fit)
+        return kept

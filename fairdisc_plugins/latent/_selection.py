@@ -74,8 +74,9 @@ class Selection:
             refined: set[int] = set()
             while True:
                 best = self._best()
-                # A neighbour may have lost only because its starts were unlucky.
-                if waiting := sorted(({best - 1, best, best + 1} & self.fits.keys()) - refined):
+                # A neighbour may have lost on AIC or BIC only because its starts were unlucky.
+                rivals = {best} if self._folds else {best - 1, best, best + 1}
+                if waiting := sorted((rivals & self.fits.keys()) - refined):
                     for count in waiting:
                         self._refine(count, pool.map)
                     refined.update(waiting)

@@ -1,34 +1,57 @@
 """The statistics, each computed once on counts, and the verdict rule."""
 
-from fairdisc_plugins.measures._discrepancy import Assignment, group_discrepancy
-from fairdisc_plugins.measures._discrepancy_result import DiscrepancyResult
+from fairdisc_plugins.measures._baseline import Baseline
+from fairdisc_plugins.measures._discrepancy import group_discrepancy
+from fairdisc_plugins.measures._discrepancy_result import Assignment, DiscrepancyResult
 from fairdisc_plugins.measures._distances import Distance, discrepancy_matrix
+from fairdisc_plugins.measures._drift import discrepancy_drift
+from fairdisc_plugins.measures._drift_result import DriftResult
 from fairdisc_plugins.measures._grouping import GroupBins, find_each_grouping, find_groups
+from fairdisc_plugins.measures._label_bias import LabelBias, label_bias
+from fairdisc_plugins.measures._label_metrics import LabelMetric
+from fairdisc_plugins.measures._leakage import LeakageResult, sensitive_leakage
+from fairdisc_plugins.measures._outcome_rates import OutcomeRates, outcome_rates
 from fairdisc_plugins.measures._outcomes import Outcomes, read_outcomes
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._prediction_gaps import GapMetric, PredictionGaps, prediction_gaps
 from fairdisc_plugins.measures._proxies import ProxyResult, find_proxies
 from fairdisc_plugins.measures._proxy_scores import ProxyMethod
+from fairdisc_plugins.measures._ranking import rank_sensitive_attributes
+from fairdisc_plugins.measures._svd import Projection, SvdResult, verify_with_svd
 from fairdisc_plugins.measures._verdict import Rule, Verdict
 
 __all__ = [
     "Assignment",
+    "Baseline",
     "DiscrepancyResult",
     "Distance",
+    "DriftResult",
     "GapMetric",
     "GroupBins",
+    "LabelBias",
+    "LabelMetric",
+    "LeakageResult",
+    "OutcomeRates",
     "Outcomes",
     "Plottable",
     "PredictionGaps",
+    "Projection",
     "ProxyMethod",
     "ProxyResult",
     "Rule",
+    "SvdResult",
     "Verdict",
+    "discrepancy_drift",
     "discrepancy_matrix",
     "find_each_grouping",
     "find_groups",
     "find_proxies",
     "group_discrepancy",
+    "label_bias",
+    "outcome_rates",
     "prediction_gaps",
+    "rank_sensitive_attributes",
     "read_outcomes",
+    "sensitive_leakage",
+    "verify_with_svd",
 ]

@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._wording import listing
-from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures._clusterer import Clusterer
 from fairdisc_plugins.tables import MAX_CELLS, Coding, Counts, Groups, Table
@@ -89,6 +89,19 @@ def count_at_each_size(
         columns = [*groups.columns, *model.columns_]
         table = table.sample(columns, MAX_CELLS, as_seed(model.random_state), groups)
     return {k: table.class_counts(groups, scorer, soft=soft) for k, scorer in others.items()}
+
+
+def unseen_notes(model: LatentClassModel, table: Table, per_indicator: bool) -> list[str]:
+    """Count what a frozen model cannot read, and refuse if that leaves a column unchecked."""
+    unseen = model.count_unseen(table)
+    if unseen and not per_indicator:
+        n_rows = table.groups([]).counts.rows.sum()
+        if blind := [column for column, n_unseen in unseen.items() if n_unseen > n_rows / 2]:
+            raise DataError(f"Most rows of {listing(blind)} have levels that the model never saw.")
+    return [
+        f"{quoted(column)} has {counted(n_unseen, 'row')} at levels that the model never saw."
+        for column, n_unseen in unseen.items()
+    ]
 
 
 def main_axis_order(profiles: pd.DataFrame) -> list[int]:

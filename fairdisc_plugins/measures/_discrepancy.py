@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._arguments import Columns, check_choice
 from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClassModel, Missing
 from fairdisc_plugins.measures._classes import (
@@ -17,12 +17,12 @@ from fairdisc_plugins.measures._classes import (
     count_at_each_size,
     count_classes,
     main_axis_order,
+    unseen_notes,
 )
-from fairdisc_plugins.measures._discrepancy_result import DiscrepancyResult
+from fairdisc_plugins.measures._discrepancy_result import Assignment, DiscrepancyResult
 from fairdisc_plugins.measures._distances import Distance
 from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_groups
 from fairdisc_plugins.tables import (
-    MAX_CELLS,
     Coding,
     Counts,
     Groups,
@@ -31,8 +31,6 @@ from fairdisc_plugins.tables import (
     as_table,
     respelling_notes,
 )
-
-Assignment: TypeAlias = Literal["hard", "soft"]
 
 
 def group_discrepancy(
@@ -120,7 +118,7 @@ def group_discrepancy(
     notes = [*binning_notes(found), *respelling_notes([*found.codings, *codings])]
     order, at_each_size = list(range(classes.rows.shape[1])), {}
     if isinstance(fitted, LatentClassModel):
-        notes += _model_notes(fitted, table, chosen.is_fitted)
+        notes += unseen_notes(fitted, table, per_indicator) if chosen.is_fitted else fitted.notes_
         if distance == "earth_movers":
             order = main_axis_order(fitted.profiles_)
         elif not chosen.is_fitted:
@@ -132,6 +130,7 @@ def group_discrepancy(
         level_counts=levels if per_indicator else {},
         other_counts=at_each_size,
         distance=distance,
+        assignment=assignment,
         model=fitted,
         notes=list(dict.fromkeys(notes)),
         seed=as_seed(random_state),
@@ -140,12 +139,12 @@ def group_discrepancy(
 
 def count_levels(
     table: Table, groups: Groups, codings: Sequence[Coding], missing: Missing
-) -> dict[str, Counts]:
+) -> dict[Coding, Counts]:
     """For each indicator, groups x codes; without the missing values, unless they are a level."""
     levels = {}
     for coding, counts in zip(codings, table.crosstabs(groups, codings), strict=True):
         is_level = (np.arange(coding.n_codes) != coding.missing_code) | (missing == "level")
-        levels[coding.column] = counts.map(partial(np.multiply, is_level))
+        levels[coding] = counts.map(partial(np.multiply, is_level))
     return levels
 
 
@@ -168,13 +167,3 @@ def _indicator_columns(
     if not columns:
         raise DefinitionError("Name at least one indicator column.")
     return columns
-
-
-def _model_notes(model: LatentClassModel, table: Table, was_fitted: bool) -> list[str]:
-    if was_fitted:
-        return [
-            f"{quoted(column)} has {counted(n_rows, 'row')} at levels that the model never saw."
-            for column, n_rows in model.count_unseen(table).items()
-        ]
-    sampled = f"The classes were fitted on a sample of {MAX_CELLS:,} rows; every row was counted."
-    return [*model.notes_, *[sampled] * model.sampled_]

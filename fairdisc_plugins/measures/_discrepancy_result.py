@@ -1,8 +1,8 @@
 """What `group_discrepancy` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,9 @@ from fairdisc_plugins.measures._intervals import pair_intervals
 from fairdisc_plugins.measures._pairs import PairwiseTable, adjust_pairs, name_pair, pair_frame
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._verdict import Rule, Verdict
-from fairdisc_plugins.tables import Counts, Groups
+from fairdisc_plugins.tables import Coding, Counts, Groups
+
+Assignment: TypeAlias = Literal["hard", "soft"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,13 +31,14 @@ class DiscrepancyResult(Plottable):
     groups: Groups
     class_counts: Counts
     class_names: list[int]
-    level_counts: dict[str, Counts]
-    other_counts: dict[int, Counts]
+    level_counts: dict[Coding, Counts]
     distance: Distance
+    assignment: Assignment
     model: Any
     """The fitted model, which can be passed back as `model=`."""
-    notes: list[str]
-    seed: int
+    other_counts: dict[int, Counts] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seed: int = 0
 
     @cached_property
     def proportions(self) -> pd.DataFrame:
@@ -66,7 +69,9 @@ class DiscrepancyResult(Plottable):
     @cached_property
     def indicators(self) -> "pd.Series[float]":
         """Each indicator's own largest discrepancy, largest first."""
-        largest = {name: table.values(*self._pairs).max() for name, table in self._levels.items()}
+        largest = {
+            name: table.values(*self.pair_places).max() for name, table in self._levels.items()
+        }
         series = pd.Series(largest, dtype=float, name="discrepancy").rename_axis("indicator")
         return series.sort_values(ascending=False, kind="stable")
 
@@ -79,7 +84,7 @@ class DiscrepancyResult(Plottable):
     def by_class_count(self) -> "pd.Series[float]":
         """`max` at each class count that the fit tried."""
         largest = {len(self.class_names): self.max} | {
-            size: self._compare_classes(counts).values(*self._pairs).max()
+            size: self._compare_classes(counts).values(*self.pair_places).max()
             for size, counts in self.other_counts.items()
         }
         return pd.Series(largest, name="discrepancy").rename_axis("n_components").sort_index()
@@ -88,22 +93,21 @@ class DiscrepancyResult(Plottable):
     def pairs(self) -> pd.DataFrame:
         """For each pair, worst first: the value over the classes, its 95% interval, and a p-value
         that is adjusted for all the gate's comparisons."""
-        values, measure = self._class_values, self._classes.measure
-        low, high = pair_intervals(self.class_counts, *self._pairs, values, measure, self.seed)
-        p_values = self._adjust(self._classes.p_values(*self._pairs), None)
+        values = self._class_values
+        low, high = pair_intervals(self._classes, *self.pair_places, self.seed)
+        p_values = self._adjust(self._classes.p_values(*self.pair_places), None)
         columns = {"value": values, "low": low, "high": high, "p_value": p_values}
-        frame = pair_frame(self.groups.labels, *self._pairs, **columns)
+        frame = pair_frame(self.groups.labels, *self.pair_places, **columns)
         return frame.sort_values("value", ascending=False, kind="stable", ignore_index=True)
 
     def judge(self, threshold: float, significance: float | None = 0.05) -> Verdict:
         """The verdict of the discrepancy gate."""
         rule = Rule(threshold, significance)
         findings = []
-        for indicator, table in [(None, self._classes), *self._levels.items()]:
-            values = table.values(*self._pairs)
-            # A pair within the threshold needs no test; the worst is kept to be reported.
-            wanted = np.union1d(np.flatnonzero(rule.is_past(values)), [values.argmax()])
-            first, second = (side[wanted] for side in self._pairs)
+        for indicator, table in self.tables.items():
+            values = table.values(*self.pair_places)
+            wanted = rule.to_report(values)
+            first, second = (side[wanted] for side in self.pair_places)
             past = rule.is_past(values.max())
             p_values = self._adjust(table.p_values(first, second), indicator) if past else np.nan
             columns = {"indicator": indicator, "value": values[wanted], "p_value": p_values}
@@ -127,9 +131,15 @@ class DiscrepancyResult(Plottable):
         return "\n".join([*lines, *self.notes])
 
     @cached_property
-    def _pairs(self) -> tuple[Ints, Ints]:
+    def pair_places(self) -> tuple[Ints, Ints]:
+        """The first and the second group of every pair."""
         first, second = np.triu_indices(len(self.groups), 1)
         return first, second
+
+    @cached_property
+    def tables(self) -> dict[str | None, PairwiseTable]:
+        """What is compared: the classes, under None, and each indicator."""
+        return dict([(None, self._classes), *self._levels.items()])
 
     @cached_property
     def _classes(self) -> PairwiseTable:
@@ -137,11 +147,12 @@ class DiscrepancyResult(Plottable):
 
     @cached_property
     def _class_values(self) -> Floats:
-        return self._classes.values(*self._pairs)
+        return self._classes.values(*self.pair_places)
 
     @cached_property
     def _levels(self) -> dict[str, PairwiseTable]:
-        return {name: PairwiseTable(c, scaled_cosine) for name, c in self.level_counts.items()}
+        levels = self.level_counts.items()
+        return {coding.column: PairwiseTable(counts, scaled_cosine) for coding, counts in levels}
 
     def _compare_classes(self, counts: Counts) -> PairwiseTable:
         if self.distance == "kl":
@@ -149,4 +160,4 @@ class DiscrepancyResult(Plottable):
         return PairwiseTable(counts, DISTANCES[self.distance])
 
     def _adjust(self, p_values: Floats, indicator: str | None) -> Floats:
-        return adjust_pairs(p_values, len(self._pairs[0]), indicator, len(self.level_counts))
+        return adjust_pairs(p_values, len(self.pair_places[0]), indicator, len(self.level_counts))

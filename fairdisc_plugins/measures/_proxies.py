@@ -156,7 +156,7 @@ def find_proxies(
         found: dict[str, object] = {
             "column": np.repeat(columns, len(names)),
             "sensitive": groups.columns[0],
-            "group": pd.array(names * len(columns), dtype=object),
+            "group": pd.Series(names * len(columns), dtype=object),
             "value": np.concatenate([score.values for score in scores]),
             "p_value": np.concatenate([score.p_values for score in scores]),
         }

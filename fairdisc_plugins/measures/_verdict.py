@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._arguments import check_number
+from fairdisc_plugins._arrays import Floats, Ints
 from fairdisc_plugins._wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables import Groups
@@ -53,6 +55,11 @@ class Rule:
     def is_past(self, values: Any) -> Any:
         # Rounding must not push a value that equals the threshold over it.
         return (self.threshold - values if self.is_floor else values - self.threshold) > 1e-12
+
+    def to_report(self, values: Floats) -> Ints:
+        """The places of the values past the threshold, which need a test, and of the worst."""
+        worst = values.argmin() if self.is_floor else values.argmax()
+        return np.union1d(np.flatnonzero(self.is_past(values)), [worst])
 
     def fails(self, findings: pd.DataFrame) -> "pd.Series[bool]":
         """`findings` has a `value` and a `p_value` that is adjusted for all the comparisons."""
