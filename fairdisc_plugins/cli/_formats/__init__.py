@@ -3,5 +3,21 @@
 from fairdisc_plugins.cli._formats._databases import database_file, database_name, open_database
 from fairdisc_plugins.cli._formats._read import read
 from fairdisc_plugins.cli._formats._sheet import Sheet
+from fairdisc_plugins.cli._formats._write import (
+    cells_for,
+    check_writable,
+    formula_columns,
+    write_frame,
+)
 
-__all__ = ["Sheet", "database_file", "database_name", "open_database", "read"]
+__all__ = [
+    "Sheet",
+    "cells_for",
+    "check_writable",
+    "database_file",
+    "database_name",
+    "formula_columns",
+    "open_database",
+    "read",
+    "write_frame",
+]

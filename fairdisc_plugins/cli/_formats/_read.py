@@ -21,7 +21,7 @@ from fairdisc_plugins.cli._formats._layout import (
     check_width,
     find_layout,
 )
-from fairdisc_plugins.cli._formats._sheet import Sheet, extension, format_of
+from fairdisc_plugins.cli._formats._sheet import Sheet, as_arrow, extension, format_of
 from fairdisc_plugins.cli._formats._text import open_text, read_text
 from fairdisc_plugins.cli._formats._values import read_values
 from fairdisc_plugins.cli._sources import Source
@@ -127,7 +127,7 @@ def _json(source: Source) -> Sheet:
     cells = pd.DataFrame(records, dtype=object)
     cells = cells.where(cells.notna(), None).rename(columns=str.strip)
     check_distinct(list(cells.columns), source)
-    frame, decimal = read_values({name: _arrow(cells[name]) for name in cells.columns}, source)
+    frame, decimal = read_values({name: as_arrow(cells[name]) for name in cells.columns}, source)
     return Sheet(frame, cells, decimal=decimal)
 
 
@@ -151,7 +151,7 @@ def _from_grid(
     cells: pd.DataFrame, layout: Layout, source: Source, delimiter: str | None = None
 ) -> Sheet:
     """Name the columns, and drop the empty rows and columns around a table."""
-    columns = [_arrow(cells.iloc[:, j]) for j in range(cells.shape[1])]
+    columns = [as_arrow(cells.iloc[:, j]) for j in range(cells.shape[1])]
     kept = [j for j, name in enumerate(layout.names) if name or _filled(columns[j]).any()]
     names = [layout.names[j] or f"column{j + 1}" for j in kept]
     check_distinct(names, source)
@@ -176,17 +176,6 @@ def _refuse_totals(cells: pd.DataFrame, source: Source) -> None:
                 f"The last row of {source.name} is marked {quoted(cell)}, so it is not data. "
                 "Remove the row of totals."
             )
-
-
-def _arrow(cells: "pd.Series[Any]") -> Any:
-    """A column of one type. Mixed and nested values become text."""
-    try:
-        column = pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        column = None
-    if column is None or pa.types.is_nested(column.type):
-        column = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def _filled(column: Any) -> Any:

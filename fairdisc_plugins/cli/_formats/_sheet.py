@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 Format: TypeAlias = Literal["text", "parquet", "json", "excel"]
 
@@ -44,3 +45,14 @@ def format_of(path: Path) -> Format:
 def compression_of(path: Path) -> str | None:
     """The codec's name in Arrow."""
     return {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(path.suffix.lower())
+
+
+def as_arrow(cells: "pd.Series[Any]", *, nested: bool = False) -> Any:
+    """A column of one type. Mixed values become text, as do lists and records unless `nested`."""
+    try:
+        column = pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        column = None
+    if column is None or (pa.types.is_nested(column.type) and not nested):
+        column = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])

@@ -18,7 +18,8 @@ from fairdisc_plugins.tables import FEW_VALUES, resolve_name
 _NO_VALUE = ["na", "n/a", "nan", "nat", "null", "none", "?", ".", "-", "--", "\\n", "<na>"]
 _NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_CODE = r"^(0\d+|\d{19,})$"
+# As a number, these would lose a leading zero, a telephone's plus, or digits.
+_CODE = r"^(0\d+|\+\d{7,}|\d{16,})$"
 _SPACES = " '\u00a0\u202f"
 _UNITS = r"^[$€£¥]\s?|[\s\x{a0}]?[%$€£¥]$"
 _WRITTEN = {
