@@ -93,15 +93,17 @@ def _top_row(head: Rows, width: int) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     for place, row in enumerate(rows):
         # Only the first name may be empty, as it is above a saved index.
-        is_full = len(row) >= width and all(row[j] for j in used if j or len(used) < 3)
+        is_full = len(row) >= width and all(row[j] for j in used if j) and filled[place] > 0
         if is_full and not _is_data(row, head[place + 1 :]):
             return place
         if is_full:
             break
     for place, row in enumerate(rows):
-        # A sparse row that holds a number is data with gaps, not a title.
-        has_number = len(row) == width and any(map(_is_number, row))
-        if filled[place] > len(used) / 2 or has_number:
+        # A sparse row may be data with gaps, not a title.
+        is_sparse_data = len(row) == width and (
+            any(map(_is_number, row)) or _is_data(row, head[place + 1 :])
+        )
+        if filled[place] > len(used) / 2 or is_sparse_data:
             return place
     return next(place for place, row in enumerate(head) if any(row))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+import pyarrow.dataset as arrow_dataset
 
 from fairdisc_plugins._extras import import_extra
 from fairdisc_plugins._wording import listing, quoted
@@ -78,7 +78,7 @@ def _text(source: Source) -> Sheet:
 def _excel(source: Source) -> Sheet:
     calamine = import_extra("python_calamine", "excel")
     try:
-        with calamine.CalamineWorkbook.from_path(source.path) as book:
+        with calamine.CalamineWorkbook.from_path(source.path, load_merged_cells=False) as book:
             name, notes = _choose_sheet(book, source)
             rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
@@ -132,15 +132,15 @@ def _json(source: Source) -> Sheet:
 
 
 def _parquet(source: Source) -> Sheet:
-    dataset = pq.ParquetDataset(source.path)
+    dataset = arrow_dataset.dataset(source.path, format="parquet", partitioning="hive")
     if not dataset.files:
         raise DataError(f"The folder {source.path} holds no Parquet files.")
     check_width(len(dataset.schema), source)
     check_distinct(dataset.schema.names, source)
     # Left alone, Arrow takes the first file's columns and drops any that only others have.
-    schemas = [dataset.schema, *(part.physical_schema for part in dataset.fragments)]
+    schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    table = pq.read_table(source.path, schema=None if schema == dataset.schema else schema)
+    table = dataset.replace_schema(schema).to_table()
     cells = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
     measured = [name for name in table.column_names if not name.startswith("__index_level_")]
     columns = {name: table[name] for name in measured}

@@ -84,7 +84,10 @@ def read_values(
             continue
         text, typed = texts[name], None
         if name not in as_text:
-            typed = _numbers(text, marks[name], decimal) if marks[name] else _dates(text, source)
+            if source.date_format or not marks[name]:
+                typed = _dates(text, source, is_number=bool(marks[name]))
+            if typed is None and marks[name]:
+                typed = _numbers(text, marks[name], decimal)
         series[name] = text.spread(text.labels if typed is None else typed)
     return pd.DataFrame(series, copy=False), decimal or "."
 
@@ -142,14 +145,17 @@ def _numbers(text: _Text, marks: list[str], decimal: str | None) -> Any:
         return values.cast(pa.float64())
 
 
-def _dates(text: _Text, source: Source) -> Any:
+def _dates(text: _Text, source: Source, *, is_number: bool) -> Any:
     """The dates, or None if the column holds something else."""
     values = text.values.drop_null()
     if not len(values):
         return None
     formats = ["ISO8601", *_DATE_FORMATS]
-    if source.date_format and _parse(values[:1], source.date_format).notna().all():
+    probe = values if is_number else values[:1]
+    if source.date_format and _parse(probe, source.date_format).notna().all():
         formats = [source.date_format]
+    elif is_number:
+        return None
     else:
         is_dated = pc.match_substring_regex(values, _DATE)
         if is_dated.false_count > _MOST_STRAYS or not is_dated.true_count:

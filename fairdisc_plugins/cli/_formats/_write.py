@@ -4,6 +4,7 @@ import datetime
 import io
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -70,17 +71,15 @@ def write_frame(frame: pd.DataFrame, path: Path, like: Sheet | None = None) -> N
 def formula_columns(frame: pd.DataFrame) -> list[str]:
     """The columns with a name or a value that a spreadsheet would run, if it opened them as CSV."""
     pattern = r"^[=@]|^[+-].*[A-Za-z].*[(!|]"
-    texts = {name: as_arrow(frame[name]) for name in frame.columns}
     return [
-        name
-        for name, column in texts.items()
-        if name.startswith(("=", "@"))
-        or (column.type in (pa.string(), pa.large_string()) and _matches(column, pattern))
+        name for name in frame.columns if re.match(pattern, name) or _matches(frame[name], pattern)
     ]
 
 
-def _matches(column: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+def _matches(cells: "pd.Series[Any]", pattern: str) -> bool:
+    column = as_arrow(cells)
+    is_text = column.type in (pa.string(), pa.large_string())
+    return is_text and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
 def _rows(frame: pd.DataFrame) -> Any:
@@ -95,9 +94,8 @@ def _rows(frame: pd.DataFrame) -> Any:
 def _write_text(frame: pd.DataFrame, file: Any, suffix: str, like: Sheet | None) -> None:
     is_copy = like is not None and like.delimiter is not None
     delimiter = "\t" if suffix == ".tsv" else ";" if like and like.delimiter == ";" else ","
-    columns = (as_arrow(frame[name]) for name in frame.columns)
     # The writer quotes a carriage return only if lines end in one.
-    has_return = any(pa.types.is_string(c.type) and _matches(c, "\r") for c in columns)
+    has_return = any(_matches(frame[name], "\r") for name in frame.columns)
     frame.to_csv(
         file,
         sep=delimiter,
