@@ -12,7 +12,7 @@ def condition_columns(condition: Any) -> list[str]:
         condition = condition.dict()
     if not isinstance(condition, Mapping):
         return []
-    own = [condition["column"]["name"]] if "column" in condition else []
+    own = [condition[side]["name"] for side in ("column", "other_column") if side in condition]
     return own + [
         name for part in condition.get("conditions", []) for name in condition_columns(part)
     ]

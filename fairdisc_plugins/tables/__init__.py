@@ -15,12 +15,14 @@ from fairdisc_plugins.tables._coding import (
     respelling_notes,
 )
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
+from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._frames import frame_table, summarise_weights
 from fairdisc_plugins.tables._groups import Groups, number_combinations
 from fairdisc_plugins.tables._memory import MemoryTable
-from fairdisc_plugins.tables._open import as_table
+from fairdisc_plugins.tables._open import as_table, column_names
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
+from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, check_names, resolve_name
 
 __all__ = [
@@ -40,6 +42,7 @@ __all__ = [
     "Moments",
     "Profile",
     "Scorer",
+    "SqlSource",
     "Table",
     "WeightType",
     "as_label",
@@ -48,6 +51,8 @@ __all__ = [
     "choose_coding",
     "coding_from_json",
     "coding_to_json",
+    "column_names",
+    "engine_errors",
     "frame_table",
     "label_key",
     "number_combinations",

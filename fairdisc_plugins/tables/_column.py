@@ -13,7 +13,7 @@ from fairdisc_plugins._wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Categories, Coding, label_key
 from fairdisc_plugins.tables._counts import Counts
-from fairdisc_plugins.tables._profile import MAX_LEVELS, Kind, Profile
+from fairdisc_plugins.tables._profile import MAX_LEVELS, Kind, Profile, is_mostly_unique
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
@@ -39,8 +39,10 @@ class Column:
             index, values = self.factors
             return np.append(self._parse(values), np.nan)[index]
         if self.kind == "date":
-            series = (pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")) / second
-        elif self._inferred.startswith("timedelta"):
+            # By way of microseconds, as on every engine, so that all agree to the last bit.
+            moments = pd.to_datetime(series, utc=True).to_numpy("datetime64[us]")
+            return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
+        if self._inferred.startswith("timedelta"):
             series = pd.to_timedelta(series) / second
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
 
@@ -72,7 +74,7 @@ class Column:
         if self.kind != "category":
             order = np.argsort(values)
             values, found = values[order].astype(np.float64), found[order]
-        elif distinct > max(MAX_LEVELS, 0.9 * n_rows):
+        elif is_mostly_unique(distinct, n_rows):
             values, found = values[:0], found[:0]
         return Profile(self.name, self.kind, values, found.weight, n_rows, distinct)
 

@@ -26,6 +26,13 @@ class Counts:
         """Counts of unweighted rows."""
         return cls(rows, rows, rows)
 
+    @classmethod
+    def of_weights(cls, weights: Floats, count_rows: bool) -> Self:
+        """Counts of single rows that have these weights."""
+        return (
+            cls.of_rows(weights) if count_rows else cls(np.ones(len(weights)), weights, weights**2)
+        )
+
     def map(self, change: Callable[[Floats], Floats]) -> Self:
         """Apply one change to each of the three arrays."""
         if self.rows is self.weight is self.weight_sq:

@@ -35,10 +35,8 @@ def frame_table(
         values, described, hidden = table.column(name).numbers, quoted(name), hidden | {name}
     else:
         values, described = _weight_array(weights, n_rows), "an array"
-    if summarise_weights(values).reading(described, weight_type, whole) == "frequency":
-        counts = Counts.of_rows(values)
-    else:
-        counts = Counts(np.ones(n_rows), values, values**2)
+    reading = summarise_weights(values).reading(described, weight_type, whole)
+    counts = Counts.of_weights(values, reading == "frequency")
     table = MemoryTable(readers, n_rows, counts, hidden)
     return table if values.all() else table.take(np.flatnonzero(values))
 

@@ -1,13 +1,18 @@
 """Choose the engine for some data."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from narwhals import dependencies
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._arguments import check_choice
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.tables._frames import frame_table
+from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._table import Table, WeightType
+
+if TYPE_CHECKING:
+    from fairdisc_plugins.tables._engines import Engine
 
 
 def as_table(
@@ -26,4 +31,45 @@ def as_table(
         if weights is not None:
             raise DefinitionError("A table takes its weights when it is opened.")
         return data
-    return frame_table(data, weights, weight_type, whole)
+    if (engine := _open_engine(data)) is None:
+        return frame_table(data, weights, weight_type, whole)
+    if weights is not None and not isinstance(weights, str):
+        raise DefinitionError(
+            "Where the rows are not in memory, the weights must be a column name."
+        )
+    from fairdisc_plugins.tables._remote import RemoteTable
+
+    return RemoteTable.open(engine, weights, weight_type, whole)
+
+
+def column_names(data: Any) -> list[str]:
+    """The names of the columns, without reading a row."""
+    engine = _open_engine(data)
+    return list(map(str, data.columns)) if engine is None else engine.names
+
+
+def _open_engine(data: Any) -> "Engine | None":
+    if (name := _engine_name(data)) is None:
+        return None
+    # Imported here, so that in-memory work does not wait for SQLAlchemy and DuckDB to load.
+    from fairdisc_plugins.tables import _engines
+
+    engine: Engine = getattr(_engines, name)(data)
+    return engine
+
+
+def _engine_name(data: Any) -> str | None:
+    if isinstance(data, SqlSource):
+        return "DatabaseEngine"
+    if dependencies.is_polars_lazyframe(data):
+        return "PolarsEngine"
+    if dependencies.is_duckdb_relation(data):
+        return "RelationEngine"
+    if dependencies.is_pyspark_dataframe(data) or dependencies.is_pyspark_connect_dataframe(data):
+        return "SparkEngine"
+    if type(data).__module__.startswith("sqlalchemy."):
+        raise DefinitionError(
+            "Pass a SQLAlchemy table or query with its database, as SqlSource(engine, table=...) "
+            "or SqlSource(engine, query=...)."
+        )
+    return None

@@ -17,6 +17,11 @@ MAX_LEVELS = 50_000
 """The most values of one column that a database or Spark hands over."""
 
 
+def is_mostly_unique(distinct: int, rows: float) -> bool:
+    """Whether a text column's values are too many, and too rarely shared, to be worth keeping."""
+    return distinct > max(MAX_LEVELS, 0.9 * rows)
+
+
 @dataclass(frozen=True)
 class Profile:
     """The distribution of one column, without its missing values.

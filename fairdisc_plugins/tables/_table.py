@@ -131,8 +131,15 @@ class Table(ABC):
         """The rows that have a value in every one of `columns`."""
 
     def narrow(self, columns: Sequence[str]) -> "Table":
-        """A table that answers as this one does about `columns`, perhaps at less cost."""
+        """A table that answers as this one does about `columns`, perhaps at less cost.
+
+        Name the group columns first.
+        """
         return self
+
+    def prepare(self, columns: Sequence[str], by: Sequence[str]) -> None:  # noqa: B027
+        """Say that each of `columns` will be compared between the groups of `by`, so that an
+        engine can profile and cross-tabulate them in one scan."""
 
     def resolve(self, names: Columns | None) -> list[str]:
         """The table's own spelling of each name, once each."""

@@ -1,0 +1,60 @@
+"""What an engine must do: describe its rows, and run a statement over them."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy.engine.default import DefaultDialect
+
+from fairdisc_plugins._wording import listing
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._engines._dialects import Dialect, Storage
+from fairdisc_plugins.tables._faults import engine_errors
+
+_ROWS_AT_ONCE = 10_000
+
+
+class Engine(ABC):
+    """Statements call the columns c0, c1 and so on, so that users' names stay out of them."""
+
+    def __init__(self, title: str, dialect: Dialect, names: Sequence[str]) -> None:
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise DataError(f"The data has more than one column named {listing(repeated)}.")
+        self.title = title
+        self.dialect = dialect
+        self.names = list(names)
+
+    @abstractmethod
+    def storage(self, position: int) -> Storage: ...
+
+    def source(self, positions: Sequence[int]) -> sa.FromClause:
+        """The rows, with at least these columns."""
+        return sa.table("fairdisc_rows")
+
+    def fetch(self, statement: sa.Select[Any]) -> pa.Table:
+        with engine_errors(self.title):
+            return self._run(statement)
+
+    @abstractmethod
+    def _run(self, statement: sa.Select[Any]) -> pa.Table: ...
+
+
+def source_column(position: int) -> sa.ColumnClause[Any]:
+    return sa.column(f"c{position}")
+
+
+def as_sql(statement: sa.Select[Any]) -> str:
+    """The statement's text, for an engine that has no SQLAlchemy connection."""
+    return str(statement.compile(dialect=DefaultDialect(), compile_kwargs={"literal_binds": True}))
+
+
+def as_arrow(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> pa.Table:
+    """Convert a few rows at a time, as Python's objects take ten times the room."""
+    rows, parts = iter(rows), [pa.table({name: [] for name in names})]
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
+        parts.append(pa.table(list(map(pa.array, zip(*part, strict=True))), names=names))
+    return pa.concat_tables(parts, promote_options="permissive")

@@ -1,0 +1,47 @@
+"""Spark frames. Only SQL is sent, so executors need nothing from this package."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from fairdisc_plugins.tables._engines._dialects import Spark, Storage
+from fairdisc_plugins.tables._engines._engine import (
+    Engine,
+    as_arrow,
+    as_sql,
+    source_column,
+)
+from fairdisc_plugins.tables._faults import engine_errors
+
+_STORAGE: dict[str, Storage] = {
+    "string": "text",
+    "boolean": "boolean",
+    **dict.fromkeys(["byte", "short", "integer", "long"], "integer"),
+    **dict.fromkeys(["float", "double"], "float"),
+    "decimal": "decimal",
+    **dict.fromkeys(["date", "timestamp_ntz"], "date"),
+    "timestamp": "instant",
+    "daytimeinterval": "duration",
+}
+
+
+class SparkEngine(Engine):
+    def __init__(self, frame: Any) -> None:
+        with engine_errors("Spark", secrets=()):
+            super().__init__("Spark", Spark(), frame.columns)
+            self._types = [field.dataType.typeName() for field in frame.schema]
+            self._frame = frame.toDF(*(source_column(j).name for j in range(len(self.names))))
+
+    def storage(self, position: int) -> Storage:
+        return _STORAGE.get(self._types[position], "other")
+
+    def source(self, positions: Sequence[int]) -> sa.FromClause:
+        return sa.table(sa.quoted_name("{rows}", quote=False))
+
+    def _run(self, statement: sa.Select[Any]) -> pa.Table:
+        result = self._frame.sparkSession.sql(as_sql(statement), rows=self._frame)
+        if hasattr(result, "toArrow"):  # From Spark 4.
+            return result.toArrow()
+        return as_arrow(result.collect(), result.columns)

@@ -1,0 +1,81 @@
+"""Codings as SQL, for the work that must code each row inside the engine."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins._arrays import Ints
+from fairdisc_plugins._wording import quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._coding import Bins, Coding, label_key
+from fairdisc_plugins.tables._column import Column
+from fairdisc_plugins.tables._engines import Sql, whole
+from fairdisc_plugins.tables._groups import Groups
+from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
+from fairdisc_plugins.tables._remote._rows import Rows
+
+
+class Coded(NamedTuple):
+    place: Sql
+    """Each row's place in `codes`."""
+    codes: Ints
+
+
+def coded(rows: Rows, coding: Coding, profile: Profile) -> Coded:
+    """The driver codes the values that occur, so labels merge exactly as they do in memory."""
+    name, missing = coding.column, coding.missing_code
+    if isinstance(coding, Bins) and rows.is_numeric(name):
+        found = rows.dialect.bin(rows.number(name), coding.edges)
+        return Coded(func.coalesce(found, whole(missing)), np.arange(missing + 1))
+    if not profile.is_complete:
+        raise DataError(f"Column {quoted(name)} has more than {MAX_LEVELS:,} levels.")
+    of_values = Column(name, pd.Series(profile.values)).encode(coding)
+    codes, places = np.unique(np.append(of_values, missing), return_inverse=True)
+    commonest_first = np.argsort(-profile.weights, kind="stable")
+    cases = [(_literal(rows, name, profile.values[j]), whole(places[j])) for j in commonest_first]
+    otherwise = whole(places[-1])
+    place = sa.case(*cases, value=rows.stored(name), else_=otherwise) if cases else otherwise
+    return Coded(place, codes)
+
+
+def combined(parts: Sequence[Coded]) -> Sql:
+    """Each row's place among all combinations of `parts`, as NumPy ravels them."""
+    place, step = parts[-1].place, len(parts[-1].codes)
+    for part in reversed(parts[:-1]):
+        place, step = place + part.place * whole(step), step * len(part.codes)
+    return place
+
+
+def group_number(groups: Groups, parts: Sequence[Coded]) -> Sql:
+    """Each row's place in `groups`."""
+    if not parts:
+        return whole(0)
+    places = [
+        np.searchsorted(x.codes, codes) for x, codes in zip(parts, groups.codes.T, strict=True)
+    ]
+    keys = np.ravel_multi_index(places, [len(part.codes) for part in parts])
+    return sa.case(*((whole(k), whole(j)) for j, k in enumerate(keys)), value=combined(parts))
+
+
+def is_present(rows: Rows, profile: Profile) -> Sql:
+    name = profile.column
+    value = rows.stored(name)
+    if not rows.is_text(name):
+        return (rows.dialect.without_nan(value) if rows.storage(name) == "float" else value).is_not(
+            None
+        )
+    blanks = {"", *(text for text in profile.values.tolist() if label_key(text) is None)}
+    return value.not_in([rows.dialect.text(text) for text in sorted(blanks)])
+
+
+def _literal(rows: Rows, name: str, value: Any) -> Sql:
+    if rows.is_text(name):
+        return rows.dialect.text(str(value))
+    if rows.storage(name) == "boolean":
+        return sa.literal_column("TRUE" if value else "FALSE")
+    is_exact = rows.storage(name) == "integer" and abs(value) < 2**53
+    return whole(int(value)) if is_exact else rows.dialect.number(value)

@@ -1,0 +1,175 @@
+"""Profile many columns in a few scans, and keep the values of identifiers in the engine."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins.tables._engines import DRAWS, whole
+from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile, is_mostly_unique
+from fairdisc_plugins.tables._remote._rows import Rows
+from fairdisc_plugins.tables._remote._tally import (
+    COLUMNS_AT_ONCE,
+    PACK_CELLS,
+    Request,
+    Tally,
+    pack,
+    tally_each,
+)
+
+_FIRST_ROWS = 10_000
+_MOST_GROUP_CELLS = 256
+_VALUES_COUNTED = 4 * MAX_LEVELS
+
+
+class Census(NamedTuple):
+    """How many rows of a column hold a value, and how many of those values are distinct."""
+
+    rows: int
+    distinct: int
+
+    def profile(self, name: str) -> Profile:
+        return Profile(name, "category", np.empty(0, object), np.empty(0), *self)
+
+
+class Profiler:
+    """The first rows suggest a plan. They decide no answer: the engine checks each guess."""
+
+    def __init__(self, rows: Rows, count_rows: Callable[[], int]) -> None:
+        self.tallies: list[Tally] = []
+        self._rows = rows
+        self._count_rows = count_rows
+        self._glances: dict[str, Census] = {}
+        self._censuses: dict[str, Census] = {}
+        self._n_first = 0
+
+    def screen(self, columns: Sequence[str]) -> None:
+        """Veil any identifier or free text among `columns`. Call it before fetching values."""
+        text = [name for name in columns if self._rows.is_text(name)]
+        self._glance(text)
+        self._take_census([name for name in text if self._is_suspect(name)])
+
+    def count_values(self, columns: Sequence[str], by: Sequence[str]) -> None:
+        """Tally each column that has few enough values: in packs, and within the groups of `by`."""
+        self._glance([*by, *columns])
+        self.screen([*by, *columns])
+        if math.prod(map(self._size, by)) > _MOST_GROUP_CELLS:
+            by, columns = [], [*by, *columns]
+        columns = [name for name in columns if name not in by and not self._is_measured(name)]
+        room = PACK_CELLS / math.prod(map(self._size, by))
+        requests = []
+        for names in pack({name: self._size(name) for name in columns}, room):
+            is_packed = self._size(names[0]) <= room
+            keys = dict.fromkeys([*by, *names] if is_packed else names)
+            requests.append(Request(keys, 4 * PACK_CELLS if is_packed else MAX_LEVELS + 2))
+        self._tally(requests)
+
+        alone = {name for keys, most in requests if most > MAX_LEVELS for name in keys}
+        left = [name for name in [*by, *columns] if self._tally_of(name) is None]
+        self._take_census([name for name in left if self._rows.is_text(name)])
+        self.count_alone([name for name in left if name not in alone or name in self._rows.veils])
+
+    def count_alone(self, columns: Sequence[str]) -> None:
+        self._tally([Request({name: None}, MAX_LEVELS + 2) for name in columns])
+
+    def profile(self, name: str) -> Profile | None:
+        """None for a number that has too many values to tally."""
+        found = self._tally_of(name)
+        census = self._censuses.get(name)
+        if found is None or self._rows.veils.get(name, 1) is None:
+            return None if census is None else census.profile(name)
+        [profile] = found.table.profiles([name])
+        if census is not None and name in self._rows.veils:
+            # Frequency weights make more rows of the same values.
+            return replace(profile, distinct=census.distinct)
+        return profile
+
+    def _tally_of(self, name: str) -> Tally | None:
+        return next((found for found in self.tallies if found.covers({name: None})), None)
+
+    def _tally(self, requests: Sequence[Request]) -> None:
+        self.tallies += filter(None, tally_each(self._rows, requests))
+
+    def _size(self, name: str) -> int:
+        if self._rows.veils.get(name, 1) is None:
+            return 2
+        census = self._censuses.get(name, self._glances[name])
+        return census.distinct + (self._glances[name].rows < self._n_first)
+
+    def _is_suspect(self, name: str) -> bool:
+        glance = self._glances[name]
+        too_few_to_tell = self._n_first == _FIRST_ROWS and glance.rows < 100
+        return too_few_to_tell or glance.profile(name).is_identifier
+
+    def _is_measured(self, name: str) -> bool:
+        """Whether this is a number that hardly ever repeats."""
+        return self._rows.is_numeric(name) and self._glances[name].distinct > 0.95 * _FIRST_ROWS
+
+    def _glance(self, columns: Sequence[str]) -> None:
+        for names in _in_batches([name for name in columns if name not in self._glances]):
+            values = {f"k{j}": self._rows.stored(name) for j, name in enumerate(names)}
+            first = self._rows.select(values).limit(whole(_FIRST_ROWS)).subquery()
+            totals = [func.count()]
+            for label in values:
+                totals += [
+                    func.count(first.c[label]),
+                    self._rows.dialect.count_few_distinct(first.c[label]),
+                ]
+            self._n_first, *found = map(int, self._rows.one_row(totals))
+            for name, n_rows, distinct in zip(names, found[::2], found[1::2], strict=True):
+                self._glances[name] = Census(n_rows, min(distinct, n_rows))
+
+    def _take_census(self, columns: Sequence[str]) -> None:
+        """Count the values of text columns over all rows, and veil those that need it."""
+        for names in _in_batches([name for name in columns if name not in self._censuses]):
+            for name, census in zip(names, self._count_distinct(names), strict=True):
+                self._censuses[name] = census
+                is_identifier = census.profile(name).is_identifier
+                if is_mostly_unique(census.distinct, census.rows):
+                    self._rows.veils[name] = None
+                elif is_identifier:
+                    is_short = census.distinct <= MAX_LEVELS
+                    self._rows.veils[name] = 1 if is_short else -(-census.rows // MAX_LEVELS)
+
+    def _count_distinct(self, names: Sequence[str]) -> list[Census]:
+        """In a long table, only the values that hash low are told apart, which bounds the work."""
+        rows = self._rows
+        share = min(1.0, _VALUES_COUNTED / self._count_rows()) if rows.dialect.has_hash else 1.0
+        source = rows.select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
+        totals = []
+        for value in (source.c[f"k{j}"] for j in range(len(names))):
+            is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
+            counted = value if share == 1 else sa.case((is_low, value))
+            totals += [func.count(value), func.count(counted.distinct())]
+        found = rows.one_row(totals)
+        return [
+            Census(int(n_rows), int(min(distinct / share, n_rows)))
+            for n_rows, distinct in zip(found[::2], found[1::2], strict=True)
+        ]
+
+
+def estimate_distinct(seen: float, once: float, twice: float) -> float:
+    """Chao's lower bound, from the values of a sample and those in it once and twice."""
+    return seen + once * (once - 1) / (2 * (twice + 1))
+
+
+def estimated_profile(sample: MemoryTable, name: str, n_rows: int) -> Profile:
+    """A number's profile, from a sample of a table of `n_rows`."""
+    [profile] = sample.profiles([name])
+    numbers = sample.column(name).numbers
+    repeats = np.unique(numbers[~np.isnan(numbers)], return_counts=True)[1]
+    rows = round(profile.rows * n_rows / sample.n_rows)
+    distinct = estimate_distinct(len(repeats), np.sum(repeats == 1), np.sum(repeats == 2))
+    # A sample cannot show that no value repeats, unless they are as dense as serial numbers.
+    is_serial = len(repeats) == profile.rows > 0 and np.ptp(profile.values) < 10 * rows
+    return replace(profile, rows=rows, distinct=rows if is_serial else int(min(distinct, rows - 1)))
+
+
+def _in_batches(names: Sequence[str]) -> Iterator[list[str]]:
+    names = list(dict.fromkeys(names))
+    return (names[j : j + COLUMNS_AT_ONCE] for j in range(0, len(names), COLUMNS_AT_ONCE))

@@ -1,0 +1,263 @@
+"""The table interface over an engine: fetch small tallies, and answer from them in memory."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._coding import Bins, Coding
+from fairdisc_plugins.tables._counts import Cells, Counts, Moments
+from fairdisc_plugins.tables._engines import Engine, whole
+from fairdisc_plugins.tables._groups import Groups
+from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
+from fairdisc_plugins.tables._remote._codes import Coded, coded, group_number, is_present
+from fairdisc_plugins.tables._remote._profiling import (
+    Profiler,
+    estimate_distinct,
+    estimated_profile,
+)
+from fairdisc_plugins.tables._remote._rows import ANONYMOUS, Rows
+from fairdisc_plugins.tables._remote._sampling import CHANGED, all_rows, draw_sample
+from fairdisc_plugins.tables._remote._sums import count_classes, group_of_rows, sum_moments
+from fairdisc_plugins.tables._remote._tally import (
+    COLUMNS_AT_ONCE,
+    PACK_CELLS,
+    Edges,
+    Keys,
+    Request,
+    Tally,
+    key_columns,
+    keyed,
+    pack,
+    tally,
+    tally_each,
+)
+from fairdisc_plugins.tables._scorer import Scorer
+from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, resolve_name
+
+_EMPTY = "The data is empty: it has no rows."
+_MOST_VALUES = 2_000_000
+"""A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
+
+
+class RemoteTable(Table):
+    """`scope` names the only columns that will be asked about, the group columns first."""
+
+    def __init__(self, rows: Rows, scope: Sequence[str] = ()) -> None:
+        self._rows = rows
+        self._scope = list(scope)
+        self._profiler = Profiler(rows, lambda: self._n_rows)
+        self._profiles: dict[str, Profile] = {}
+
+    @classmethod
+    def open(
+        cls,
+        engine: Engine,
+        weights: str | None,
+        weight_type: WeightType | None,
+        whole_as: WeightType | None,
+    ) -> Self:
+        rows = Rows(engine)
+        if not engine.names or not rows.count(most=1):
+            raise DataError(_EMPTY)
+        if weights is not None:
+            rows = rows.weighted(resolve_name(weights, engine.names), weight_type, whole_as)
+        return cls(rows)
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self._scope or self._names if name != self._rows.weights]
+
+    def narrow(self, columns: Sequence[str]) -> Table:
+        def work() -> Table:
+            self._profiler.screen(columns)
+            is_veiled = any(name in self._rows.veils for name in columns)
+            found = None if is_veiled else self._joint(dict.fromkeys(columns))
+            return RemoteTable(self._rows.where(), columns) if found is None else found.table
+
+        return self.remember(("narrow", frozenset(columns)), work)
+
+    def prepare(self, columns: Sequence[str], by: Sequence[str]) -> None:
+        new = [name for name in dict.fromkeys([*by, *columns]) if name not in self._profiles]
+        if not new:
+            return
+        profiler = self._profiler
+        profiler.count_values([x for x in new if x not in by and self._find({x: None}) is None], by)
+        estimates = self._estimate([name for name in new if profiler.profile(name) is None])
+        profiler.count_alone([p.column for p in estimates.values() if p.distinct < 2 * MAX_LEVELS])
+        self._profiles |= {name: profiler.profile(name) or estimates[name] for name in new}
+
+    def profiles(self, columns: Sequence[str]) -> list[Profile]:
+        self.prepare([*self._scope, *columns], by=self._scope[:1])
+        return [self._profiles[name] for name in columns]
+
+    def cells(self, codings: Sequence[Coding], numbers: Sequence[str] = ()) -> Cells | None:
+        found = self._joint(self._keys(codings, numbers))
+        return None if found is None else found.table.cells(codings, numbers)
+
+    def crosstabs(self, groups: Groups, codings: Sequence[Coding]) -> list[Counts]:
+        if self._scope:
+            # The fit and the class counts come next, and this one tally may serve them too.
+            self._joint(self._keys([*groups.codings, *codings]))
+        wanted = [self._keys([*groups.codings, coding]) for coding in codings]
+        self._tally_within(
+            groups, [c for c, x in zip(codings, wanted, strict=True) if not self._find(x)]
+        )
+        counts = []
+        for coding, keys in zip(codings, wanted, strict=True):
+            if (found := self._joint(keys)) is None:
+                raise DataError(f"{listing(keys)} have too many combinations to count.")
+            group_of_rows(found.table, groups)
+            counts += found.table.crosstabs(groups, [coding])
+        return counts
+
+    def moments(self, groups: Groups, columns: Sequence[str]) -> list[Moments]:
+        moments, left = {}, []
+        for profile in self.profiles(columns):
+            if found := self._find(self._keys(groups.codings, [profile.column])):
+                group_of_rows(found.table, groups)
+                [moments[profile.column]] = found.table.moments(groups, [profile.column])
+            else:
+                left.append(profile)
+        for start in range(0, len(left), COLUMNS_AT_ONCE):
+            part = left[start : start + COLUMNS_AT_ONCE]
+            summed = sum_moments(self._rows, groups, self._keys(groups.codings), part)
+            moments |= {p.column: x for p, x in zip(part, summed, strict=True)}
+        return [moments[name] for name in columns]
+
+    def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
+        if found := self._joint(self._keys([*groups.codings, *scorer.codings], scorer.numbers)):
+            group_of_rows(found.table, groups)
+            return found.table.class_counts(groups, scorer, soft=soft)
+        keys, parts = self._keys(groups.codings), self._coded(scorer.codings)
+        return count_classes(self._rows, groups, keys, scorer, parts, soft)
+
+    def sample(
+        self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
+    ) -> MemoryTable:
+        names = sorted({*columns, *self._scope, *(groups.columns if groups else ())})
+        self._profiler.screen(names)
+        most = max(size, MAX_CELLS)
+        if self._n_rows <= most:
+            # Thinned by the in-memory code, a short table gives the very sample that pandas gives.
+            table = self.remember(("rows", *names), partial(all_rows, self._rows, names, most))
+            return table.sample(columns, size, seed, groups)
+        key = ("sample", tuple(names), size, seed, groups and groups.codings)
+        return self.remember(key, partial(self._draw, names, size, seed, groups))
+
+    def complete(self, columns: Sequence[str]) -> Table:
+        def work() -> Table:
+            rows = self._rows.where(*(is_present(self._rows, p) for p in self.profiles(columns)))
+            if not rows.count(most=1):
+                raise DataError("No row is left once those with a missing value are dropped.")
+            table = RemoteTable(rows, self._scope)
+            table._answers["complete rows", frozenset(columns)] = table
+            return table
+
+        return self.remember(("complete rows", frozenset(columns)), work)
+
+    @property
+    def _names(self) -> list[str]:
+        return self._rows.engine.names
+
+    @cached_property
+    def _n_rows(self) -> int:
+        """The rows as they are stored, whatever their weights."""
+        found = self._joint({})
+        assert found is not None
+        return int(found.stored_rows.sum())
+
+    def _keys(self, codings: Sequence[Coding], numbers: Sequence[str] = ()) -> Keys:
+        """What to group by, so that these codings can be applied to the result."""
+        self._profiler.screen([*(coding.column for coding in codings), *numbers])
+        keys: dict[str, Edges] = {}
+        for coding in codings:
+            name, known = coding.column, keys.get(coding.column, ())
+            if name in self._rows.veils and not all(
+                str(x).startswith(ANONYMOUS) for x in coding.labels
+            ):
+                raise DataError(f"Column {quoted(name)} looks like an identifier or free text.")
+            if isinstance(coding, Bins) and self._rows.is_numeric(name) and known is not None:
+                keys[name] = tuple(sorted({*known, *coding.edges}))
+            else:
+                keys[name] = None
+        return keys | dict.fromkeys(numbers)
+
+    def _coded(self, codings: Sequence[Coding]) -> list[Coded]:
+        profiles = self.profiles([coding.column for coding in codings])
+        return [coded(self._rows, *pair) for pair in zip(codings, profiles, strict=True)]
+
+    def _find(self, keys: Keys) -> Tally | None:
+        return next((found for found in self._profiler.tallies if found.covers(keys)), None)
+
+    def _joint(self, keys: Keys) -> Tally | None:
+        """All combinations of `keys`, unless there are too many."""
+
+        def work() -> Tally | None:
+            most = int(np.clip(_MOST_VALUES // max(len(keys), 1), MAX_CELLS, 4 * MAX_CELLS))
+            if len(keys) > 2 and self._seems_past(keys, most):
+                return None
+            if found := tally(self._rows, keys, most):
+                if not found.stored_rows.any():
+                    raise DataError(CHANGED)
+                self._profiler.tallies.append(found)
+            return found
+
+        return self._find(keys) or self.remember(("joint", frozenset(keys.items())), work)
+
+    def _seems_past(self, keys: Keys, most: int) -> bool:
+        """Whether the first rows already show that a GROUP BY of them all would be wasted."""
+        first = keyed(self._rows, keys).limit(whole(2 * MAX_CELLS)).subquery()
+        copies = sa.select(func.count().label("n")).select_from(first)
+        n = copies.group_by(*key_columns(first, keys)).subquery().c.n
+        tallies = [func.count(sa.case((n == whole(times), n))) for times in (1, 2)]
+        n_rows, seen, once, twice = self._rows.one_row([func.sum(n), func.count(), *tallies])
+        if seen <= MAX_CELLS:
+            return False
+        return (estimate_distinct(seen, once, twice) if n_rows == 2 * MAX_CELLS else seen) > most
+
+    def _tally_within(self, groups: Groups, codings: Sequence[Coding]) -> None:
+        """Tally each coding by group, all in one scan."""
+        by, requests = self._keys(groups.codings), []
+        for style in (True, False):
+            # A column that is wanted both in bins and as it is goes into two packs.
+            chosen = [
+                c
+                for c in codings
+                if c.column not in by and (self._keys([c])[c.column] is None) == style
+            ]
+            keys, sizes = self._keys(chosen), {c.column: c.n_codes - 1 for c in chosen}
+            for names in pack(sizes, PACK_CELLS / len(groups)):
+                most = max(_MOST_VALUES, 4 * len(groups) * math.prod(sizes[x] for x in names))
+                requests.append(Request({**by, **{name: keys[name] for name in names}}, most))
+        self._profiler.tallies += filter(None, tally_each(self._rows, requests))
+
+    def _estimate(self, numbers: Sequence[str]) -> dict[str, Profile]:
+        """Profiles of many-valued numbers, from a sample."""
+        estimates = {}
+        for name in numbers:
+            sample, n_rows = self.sample(numbers, MAX_CELLS, 0), self._n_rows
+            if np.isfinite(sample.column(name).numbers).sum() < sample.n_rows / 10:
+                present = RemoteTable(
+                    self._rows.where(is_present(self._rows, sample.profiles([name])[0]))
+                )
+                sample, n_rows = present.sample([name], MAX_CELLS, 0), present._n_rows
+            estimates[name] = estimated_profile(sample, name, n_rows)
+        return estimates
+
+    def _draw(self, names: list[str], size: int, seed: int, groups: Groups | None) -> MemoryTable:
+        if groups is None:
+            return draw_sample(self._rows, names, size, seed, whole(0), np.array([self._n_rows]))
+        found = self._joint(self._keys(groups.codings))
+        if found is None:
+            raise DataError(CHANGED)
+        sizes = np.bincount(group_of_rows(found.table, groups), found.stored_rows, len(groups))
+        group = group_number(groups, self._coded(groups.codings))
+        return draw_sample(self._rows, names, size, seed, group, sizes.astype(np.int64))

@@ -1,0 +1,197 @@
+"""GROUP BY in the engine, into small tables on which the in-memory code does the rest."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._progress import progress
+from fairdisc_plugins.tables._engines import Sql, whole
+from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._remote._rows import Rows, floats
+
+Edges: TypeAlias = tuple[float, ...] | None
+Keys: TypeAlias = Mapping[str, Edges]
+"""The columns to group by: each as it is, or in bins at some edges."""
+
+PACK_CELLS = 4096
+"""Columns share a GROUP BY while their combinations are this few, and stay in a CPU's cache."""
+COLUMNS_AT_ONCE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The combinations of `keys` that occur. In `table`, a bin is any one value inside it."""
+
+    keys: Keys
+    table: MemoryTable
+    stored_rows: Floats
+    """How many of the engine's rows each one stands for, whatever their weights."""
+
+    def covers(self, keys: Keys) -> bool:
+        return all(
+            name in self.keys and _is_as_fine(self.keys[name], edges)
+            for name, edges in keys.items()
+        )
+
+
+class Request(NamedTuple):
+    keys: Keys
+    """The last is in no other request of the same scan."""
+    most: int
+
+
+def tally(rows: Rows, keys: Keys, most: int) -> Tally | None:
+    """One GROUP BY; None if it has more than `most` rows."""
+    source = keyed(rows, keys).subquery()
+    columns = key_columns(source, keys)
+    grouped = sa.select(*columns, *rows.totals(source)).select_from(source).group_by(*columns)
+    found = rows.engine.fetch(grouped.limit(whole(most + 1)))
+    return read_tally(rows, keys, found) if len(found) <= most else None
+
+
+def tally_each(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
+    """Many GROUP BYs in one scan. One that has too many rows gives None, and sends nothing."""
+    scans = progress(list(_in_scans(requests)), "Counting")
+    return [found for scan in scans for found in _scan(rows, scan)]
+
+
+def pack(sizes: Mapping[str, int], room: float) -> list[list[str]]:
+    """Share columns among as few packs as have at most `room` combinations each."""
+    packs: list[list[str]] = []
+    product = float("inf")
+    for name in sorted(sizes, key=lambda name: (sizes[name], name)):
+        product *= max(sizes[name], 2)
+        if product > room:
+            packs.append([])
+            product = max(sizes[name], 2)
+        packs[-1].append(name)
+    return packs
+
+
+def key(rows: Rows, name: str, edges: Edges) -> Sql:
+    return rows.value(name) if edges is None else rows.dialect.bin(rows.number(name), edges)
+
+
+def keyed(rows: Rows, keys: Keys, **others: Sql) -> sa.Select[Any]:
+    """Each row's keys, as k0, k1 and so on."""
+    columns = {f"k{j}": key(rows, *item) for j, item in enumerate(keys.items())}
+    return rows.select(columns | others or {"one": whole(1)})
+
+
+def key_columns(source: sa.FromClause, keys: Keys) -> list[Sql]:
+    return [source.c[f"k{j}"] for j in range(len(keys))]
+
+
+def read_tally(rows: Rows, keys: Keys, found: pa.Table, labels: Iterable[str] = ()) -> Tally:
+    labels = labels or (f"k{j}" for j in range(len(keys)))
+    readers = {
+        name: partial(_read_key, rows, name, edges, found[label])
+        for (name, edges), label in zip(keys.items(), labels, strict=True)
+    }
+    return Tally(keys, MemoryTable(readers, len(found), rows.counts(found)), floats(found["n"]))
+
+
+def _read_key(rows: Rows, name: str, edges: Edges, values: pa.ChunkedArray) -> "pd.Series[Any]":
+    if edges is None:
+        return rows.series(name, values)
+    bins = np.nan_to_num(floats(values), nan=len(edges) + 1).astype(np.intp)
+    return pd.Series(np.array([*edges, np.inf, np.nan])[bins])
+
+
+def _is_as_fine(edges: Edges, wanted: Edges) -> bool:
+    return edges is None or (wanted is not None and set(wanted) <= set(edges))
+
+
+def _in_scans(requests: Sequence[Request]) -> Iterator[list[Request]]:
+    scan: list[Request] = []
+    for request in requests:
+        if sum(len(other.keys) for other in scan) > COLUMNS_AT_ONCE:
+            yield scan
+            scan = []
+        scan.append(request)
+    if scan:
+        yield scan
+
+
+def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
+    """The answers come back stacked: the request's number, then its keys in shared slots."""
+    items = dict.fromkeys(item for request in requests for item in request.keys.items())
+    labels = {item: f"k{j}" for j, item in enumerate(items)}
+    source = rows.select({label: key(rows, *item) for item, label in labels.items()}).subquery()
+    sets = [[labels[item] for item in request.keys.items()] for request in requests]
+    slots = [_slots(rows, request.keys) for request in requests]
+    stack = _by_grouping_sets if rows.dialect.has_grouping_sets else _by_repeating_rows
+    stacked = stack(rows, source, sets, slots).subquery()
+
+    size = func.count().over(partition_by=stacked.c.request)
+    sized = sa.select(stacked, size.label("n_cells")).subquery()
+    most = _by_request(sized.c.request, {j: whole(r.most) for j, r in enumerate(requests)})
+    found = rows.engine.fetch(sa.select(sized).where(sized.c.n_cells <= most))
+    number = floats(found["request"])
+    parts = [found.filter(number == j) for j in range(len(requests))]
+    return [
+        read_tally(rows, request.keys, part, its_slots) if len(part) else None
+        for request, part, its_slots in zip(requests, parts, slots, strict=True)
+    ]
+
+
+def _slots(rows: Rows, keys: Keys) -> list[str]:
+    """For each key, a result column that holds only values of its type."""
+    types = []
+    for name, edges in keys.items():
+        if edges is not None or name in rows.veils or rows.storage(name) == "integer":
+            types.append("integer")
+        elif rows.is_numeric(name):
+            types.append("double")
+        else:
+            types.append("text" if rows.is_text(name) else "boolean")
+    return [f"{kind}_{types[:j].count(kind)}" for j, kind in enumerate(types)]
+
+
+def _by_request(request: Sql, choices: Mapping[int, Sql]) -> Sql:
+    return sa.case(*((whole(j), choice) for j, choice in choices.items()), value=request)
+
+
+def _fill_slots(
+    request: Sql, source: sa.FromClause, sets: list[list[str]], slots: list[list[str]]
+) -> list[Sql]:
+    choices: dict[str, dict[int, Sql]] = {}
+    for j, (labels, its_slots) in enumerate(zip(sets, slots, strict=True)):
+        for label, slot in zip(labels, its_slots, strict=True):
+            choices.setdefault(slot, {})[j] = source.c[label]
+    filled = [_by_request(request, found).label(slot) for slot, found in choices.items()]
+    return [request.label("request"), *filled]
+
+
+def _by_grouping_sets(
+    rows: Rows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
+) -> sa.Select[Any]:
+    is_set = [func.grouping(source.c[labels[-1]]) == whole(0) for labels in sets]
+    request = sa.case(*((test, whole(j)) for j, test in enumerate(is_set))).label("request")
+    keys, totals = [c for c in source.c if c.name != "w"], rows.totals(source)
+    by = func.grouping_sets(*(sa.tuple_(*(source.c[x] for x in labels)) for labels in sets))
+    grouped = sa.select(request, *keys, *totals).group_by(by).subquery()
+    filled = _fill_slots(grouped.c.request, grouped, sets, slots)
+    return sa.select(*filled, *(grouped.c[total.name] for total in totals))
+
+
+def _by_repeating_rows(
+    rows: Rows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
+) -> sa.Select[Any]:
+    """Each row is counted once for each request, under that request's keys."""
+    numbers = rows.dialect.constants(np.empty((len(sets), 0)), "request")
+    filled = _fill_slots(numbers.c.request, source, sets, slots)
+    weights = [] if rows.weights is None else [source.c.w]
+    # An outer join keeps the data in the outer loop, where it is read once.
+    repeated = sa.select(*filled, *weights).select_from(source.outerjoin(numbers, sa.true()))
+    stacked = repeated.subquery()
+    keys = [stacked.c[column.name] for column in filled]
+    return sa.select(*keys, *rows.totals(stacked)).group_by(*keys)
