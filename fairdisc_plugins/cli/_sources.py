@@ -88,12 +88,12 @@ class Source:
         return self.contents.frame
 
     def data(self) -> Any:
-        """What a measure takes. A database's rows stay in the database."""
-        if not self.is_database:
-            return self.read()
-        from fairdisc_plugins.cli._formats import open_database
+        """What a measure takes. The rows of a database, or of a large file, are not loaded."""
+        from fairdisc_plugins.cli._formats import is_large, open_database, open_large
 
-        return open_database(self)
+        if self.is_database:
+            return open_database(self)
+        return open_large(self) if is_large(self) else self.read()
 
     def protect(self, *outputs: Path | None) -> None:
         """Refuse, before any work, outputs that cannot be written or would replace the input."""

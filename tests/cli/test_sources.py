@@ -1,4 +1,5 @@
 import csv
+import gc
 import gzip
 import sqlite3
 from decimal import Decimal
@@ -15,9 +16,11 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from fairdisc_plugins import DataError, DefinitionError, FairdiscError
-from fairdisc_plugins.cli._formats import cells_for, write_frame
+from fairdisc_plugins.cli._formats import _large, _text, cells_for, write_frame
 from fairdisc_plugins.cli._sources import Source
 from fairdisc_plugins.cli._terminal import say
+from fairdisc_plugins.measures import find_proxies
+from fairdisc_plugins.tables import SqlSource
 
 N = 60
 CLEAN = pd.DataFrame(
@@ -249,6 +252,27 @@ def test_public_files_need_no_flags(data_dir, name, options):
     if "header" in options:
         expected.columns = [f"column{j + 1}" for j in expected.columns]
     same(Source(str(data_dir / name)).read(), expected)
+
+
+@pytest.mark.parametrize("name", ["big [1].csv", "big [1].parquet"])
+def test_a_large_file_gives_the_same_answer_from_disk(tmp_path, monkeypatch, adult, name):
+    monkeypatch.setattr(_large, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(_large, "PART_BYTES", 50_000)
+    monkeypatch.setattr(_text, "_BLOCK_BYTES", 50_000)
+    frame = adult.head(3000).assign(
+        late_number=[None] * 2000 + list(np.arange(1000) % 97 / 2),
+        late_label=[str(k % 3) for k in range(2999)] + ["none of these"],
+    )
+    write_frame(frame, tmp_path / name)
+    source = Source(str(tmp_path / name))
+    data = source.data()
+    assert isinstance(data, SqlSource)
+    found, expected = (find_proxies(x, sensitive="sex").scores for x in (data, source.read()))
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+    folder = Path(data.database.removeprefix("duckdb:///")).parent
+    del data
+    gc.collect()
+    assert not folder.exists()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Read and write the formats that commands take. Importing this loads pandas and Arrow."""
 
 from fairdisc_plugins.cli._formats._databases import database_file, database_name, open_database
+from fairdisc_plugins.cli._formats._large import is_large, open_large
 from fairdisc_plugins.cli._formats._read import read
 from fairdisc_plugins.cli._formats._sheet import Sheet
 from fairdisc_plugins.cli._formats._write import (
@@ -17,7 +18,9 @@ __all__ = [
     "database_file",
     "database_name",
     "formula_columns",
+    "is_large",
     "open_database",
+    "open_large",
     "read",
     "write_frame",
 ]

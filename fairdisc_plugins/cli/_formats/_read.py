@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
@@ -58,29 +60,43 @@ def _read_file(source: Source) -> Sheet:
     if path.is_file() and not path.stat().st_size:
         raise DataError(f"{source.name} is empty.")
     readers = {"text": _text, "parquet": _parquet, "json": _json, "excel": _excel}
-    try:
+    with reading_errors(source):
         return readers[format_of(path)](source)
+
+
+@contextmanager
+def reading_errors(source: Source) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
         raise DataError(
             f"{source.name} is not {source.encoding} text. Name its encoding, such as --encoding "
             "cp1252 or --encoding utf-16; or give it the extension of its format."
         ) from None
+    except MemoryError:
+        raise
     except (OSError, pa.ArrowException) as error:
         raise DataError(f"Cannot read {source.name}: {error}") from None
 
 
+def text_parts(source: Source, most_bytes: float) -> Iterator[Sheet]:
+    parts, layout, delimiter = read_text(source, most_bytes)
+    for columns in parts:
+        cells = pa.table(columns, names=list(map(str, range(len(columns)))))
+        yield _from_grid(cells.to_pandas(types_mapper=pd.ArrowDtype), layout, source, delimiter)
+
+
 def _text(source: Source) -> Sheet:
-    columns, layout, delimiter = read_text(source)
-    cells = pa.table(columns, names=list(map(str, range(len(columns)))))
-    return _from_grid(cells.to_pandas(types_mapper=pd.ArrowDtype), layout, source, delimiter)
+    [sheet] = text_parts(source, np.inf)
+    return sheet
 
 
 def _excel(source: Source) -> Sheet:
     calamine = import_extra("python_calamine", "excel")
     try:
-        with calamine.CalamineWorkbook.from_path(source.path, load_merged_cells=False) as book:
+        with calamine.CalamineWorkbook.from_path(source.path) as book:
             name, notes = _choose_sheet(book, source)
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = _open_sheet(book, name).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise DataError(f"Cannot read {source.name} as a workbook: {error}") from None
     # A workbook holds every number as a float.
@@ -92,6 +108,10 @@ def _excel(source: Source) -> Sheet:
     return _from_grid(cells.where(cells != "", None), layout, source)
 
 
+def _open_sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _choose_sheet(book: Any, source: Source) -> tuple[str, list[str]]:
     names = book.sheet_names
     if source.sheet is not None:
@@ -101,7 +121,8 @@ def _choose_sheet(book: Any, source: Source) -> tuple[str, list[str]]:
         return found[0], []
     if len(names) == 1:
         return names[0], []
-    shapes = {s.name: (s.height, s.width) for s in map(book.get_sheet_by_name, names) if s.height}
+    sheets = (_open_sheet(book, name) for name in names)
+    shapes = {sheet.name: (sheet.height, sheet.width) for sheet in sheets if sheet.height}
     tables = [name for name, (n, width) in shapes.items() if n >= _FEWEST_SHEET_ROWS and width > 1]
     if len(tables := tables or list(shapes)) != 1:
         raise DataError(f"{source.name} has the sheets {listing(names, 12)}. Choose with --sheet.")
@@ -131,7 +152,7 @@ def _json(source: Source) -> Sheet:
     return Sheet(frame, cells, decimal=decimal)
 
 
-def _parquet(source: Source) -> Sheet:
+def open_parquet(source: Source) -> Any:
     dataset = arrow_dataset.dataset(source.path, format="parquet", partitioning="hive")
     if not dataset.files:
         raise DataError(f"The folder {source.path} holds no Parquet files.")
@@ -139,8 +160,11 @@ def _parquet(source: Source) -> Sheet:
     check_distinct(dataset.schema.names, source)
     # Left alone, Arrow takes the first file's columns and drops any that only others have.
     schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    table = dataset.replace_schema(schema).to_table()
+    return dataset.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+
+
+def _parquet(source: Source) -> Sheet:
+    table = open_parquet(source).to_table()
     cells = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
     measured = [name for name in table.column_names if not name.startswith("__index_level_")]
     columns = {name: table[name] for name in measured}

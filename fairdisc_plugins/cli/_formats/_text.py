@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -28,8 +29,8 @@ def open_text(source: Source) -> io.TextIOWrapper:
         raise DefinitionError(f"--encoding {source.encoding} is not a text encoding.") from None
 
 
-def read_text(source: Source) -> tuple[list[Any], Layout, str]:
-    """The columns, where the table lies, and the separator."""
+def read_text(source: Source, most_bytes: float) -> tuple[Iterator[list[Any]], Layout, str]:
+    """The columns in parts of about `most_bytes`, where the table lies, and the separator."""
     with open_text(source) as file:
         lines = file.readlines(_BLOCK_BYTES)
     if "\0\0" in "".join(lines[:2]) or "".join(lines[:1]).count("\0") > 2:
@@ -44,15 +45,31 @@ def read_text(source: Source) -> tuple[list[Any], Layout, str]:
     layout = find_layout([[cell.strip() for cell in row] for row in head], source)
     if not any(map(any, head[layout.first_row :])):
         raise DataError(f"{source.name} has no rows of data.")
-    columns = _read_rows(source, delimiter, ends[layout.first_row], len(layout.names))
+    # A space may be part of the separator, as in "a, b".
+    is_spaced = all(c.startswith(" ") for row in head[layout.first_row :] for c in row[1:] if c)
 
-    last = columns[-1][-1].as_py()
-    if last.endswith("\n") and delimiter in last:
-        raise DataError(f"Data row {len(columns[0]):,} opens a quote that is never closed.")
-    if all(cell.startswith(" ") for row in head[layout.first_row :] for cell in row[1:] if cell):
-        # The space is part of the separator, as in "a, b".
-        columns[1:] = [pc.utf8_ltrim(column, " ") for column in columns[1:]]
-    return columns, layout, delimiter
+    def columns_of(batches: list[Any]) -> list[Any]:
+        first, *others = pa.Table.from_batches(batches).columns
+        return [first, *(pc.utf8_ltrim(c, " ") if is_spaced else c for c in others)]
+
+    def parts() -> Iterator[list[Any]]:
+        held, n_bytes, n_rows = [], 0, 0
+        for batch in _batches(source, delimiter, ends[layout.first_row], len(layout.names)):
+            if not len(batch):
+                continue
+            held.append(batch)
+            n_bytes, n_rows = n_bytes + batch.nbytes, n_rows + len(batch)
+            if (last := batch.columns[-1][-1].as_py()).endswith("\n") and delimiter in last:
+                raise DataError(f"Data row {n_rows:,} opens a quote that is never closed.")
+            if n_bytes > most_bytes:
+                yield columns_of(held)
+                held, n_bytes = [], 0
+        if held:
+            yield columns_of(held)
+        if not n_rows:
+            raise DataError(f"{source.name} has no rows of data.")
+
+    return parts(), layout, delimiter
 
 
 def _bytes(source: Source) -> Any:
@@ -75,7 +92,7 @@ def _delimiter(lines: list[str], source: Source) -> str:
     return max("\t;,|", key=fit)
 
 
-def _read_rows(source: Source, delimiter: str, n_skipped: int, width: int) -> list[Any]:
+def _batches(source: Source, delimiter: str, n_skipped: int, width: int) -> Iterator[Any]:
     ragged = []
 
     def on_ragged(row: Any) -> str:
@@ -87,7 +104,7 @@ def _read_rows(source: Source, delimiter: str, n_skipped: int, width: int) -> li
     names = [str(j) for j in range(width)]
     try:
         with _bytes(source) as stream:
-            table = arrow_csv.read_csv(
+            yield from arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
                     column_names=names,
@@ -113,4 +130,3 @@ def _read_rows(source: Source, delimiter: str, n_skipped: int, width: int) -> li
             f"{counted(ragged[0].actual_columns, 'cell')}, but the table has {width}. Remove it if "
             f"it is not data; put quotes around a value that holds {delimiter!r}."
         ) from None
-    return list(table.columns)
