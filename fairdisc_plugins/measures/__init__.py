@@ -18,6 +18,7 @@ from fairdisc_plugins.measures._proxies import ProxyResult, find_proxies
 from fairdisc_plugins.measures._proxy_scores import ProxyMethod
 from fairdisc_plugins.measures._ranking import rank_sensitive_attributes
 from fairdisc_plugins.measures._svd import Projection, SvdResult, verify_with_svd
+from fairdisc_plugins.measures._undeclared import judge_undeclared
 from fairdisc_plugins.measures._verdict import Rule, Verdict
 
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "find_groups",
     "find_proxies",
     "group_discrepancy",
+    "judge_undeclared",
     "label_bias",
     "outcome_rates",
     "prediction_gaps",
