@@ -50,3 +50,8 @@ def gaussian_mixture(n_rows, n_columns, n_classes, seed=0):
     means = rng.normal(size=(n_classes, n_columns))
     spreads = rng.uniform(0.5, 1.5, (n_classes, n_columns))
     return pd.DataFrame(rng.normal(means[classes], spreads[classes])).add_prefix("x")
+
+
+def to_codes(frame):
+    """Zero-based codes, as StepMix needs them."""
+    return np.column_stack([pd.factorize(frame[name], sort=True)[0] for name in frame])

@@ -10,3 +10,7 @@ from .measures import group_discrepancy as group_discrepancy
 from .measures import label_bias as label_bias
 from .measures import outcome_rates as outcome_rates
 from .measures import prediction_gaps as prediction_gaps
+from .measures import rank_sensitive_attributes as rank_sensitive_attributes
+from .measures import sensitive_leakage as sensitive_leakage
+from .report import audit as audit
+from .tables import SqlSource as SqlSource

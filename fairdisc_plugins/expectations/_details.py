@@ -7,32 +7,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairdisc_plugins._wording import short
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import DiscrepancyResult
 
-MOST_GROUPS, MOST_COLUMNS, LONGEST_LABEL = 12, 20, 80
+MOST_GROUPS, MOST_COLUMNS = 12, 20
+_LONGEST_TEXT = 300
 _CLASSES_DESCRIBED = 3
 
 
 def plain(value: Any) -> Any:
-    """Strict JSON: no NumPy types, no NaN and no infinity."""
+    """Strict JSON of bounded size: no NumPy types, NaN, infinity, long text or long lists."""
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {short(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item) for item in value[:MOST_COLUMNS]]
+    if isinstance(value, str):
+        return short(value, _LONGEST_TEXT)
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def short(label: object) -> str:
-    text = str(label)
-    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 3]}..."
-
-
 def leading(values: "pd.Series[float]") -> dict[str, float]:
     """The first entries of a series that is sorted worst first."""
     return {str(name): round(value, 4) for name, value in values.head(MOST_COLUMNS).items()}
+
+
+def extremes(values: "pd.Series[float]") -> dict[str, float]:
+    """By group, highest first; if there are many, only the highest and the lowest."""
+    ranked = values.dropna().sort_values(ascending=False, kind="stable")
+    half = MOST_GROUPS // 2
+    return leading(
+        ranked if len(ranked) <= MOST_GROUPS else pd.concat([ranked[:half], ranked[-half:]])
+    )
 
 
 def heat_map(matrix: pd.DataFrame, sizes: "pd.Series[float]") -> dict[str, Any]:
@@ -63,10 +71,10 @@ def discrepancy_details(result: DiscrepancyResult) -> dict[str, Any]:
             {
                 "class": k,
                 "shares": shares[k].round(4).tolist(),
-                "traits": [short(trait) for trait in model.describe_class(k)],
+                "traits": model.describe_class(k),
             }
             for k in separating
             if result.max > 0
         ],
-        "notes": result.notes[:MOST_COLUMNS],
+        "notes": result.notes,
     }

@@ -1,24 +1,21 @@
 """The discrepancy gate."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from great_expectations.compatibility import pydantic
 from great_expectations.core.suite_parameters import is_suite_parameter
 
 from fairdisc_plugins.expectations._base import Details, Field, Names, Number, Parameter
 from fairdisc_plugins.expectations._details import discrepancy_details
-from fairdisc_plugins.expectations._grouped import GroupedExpectation
+from fairdisc_plugins.expectations._grouped import GroupsExpectation
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClassModel, Missing
 from fairdisc_plugins.measures import Assignment, Distance, Verdict, group_discrepancy
 from fairdisc_plugins.tables import Table
 
 
-class ExpectMaxGroupDiscrepancyToBeBelow(GroupedExpectation):
+class ExpectMaxGroupDiscrepancyToBeBelow(GroupsExpectation):
     """Expect no two groups to differ too much, over latent classes or on any one indicator."""
 
-    group_columns: Names = Field(
-        description="The groups; several columns mean their intersections."
-    )
     indicator_columns: Names | None = Field(
         None, description="The columns that classes are fitted on. A frozen model knows its own."
     )
@@ -44,6 +41,18 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupedExpectation):
         True, description="Whether each indicator is also compared alone."
     )
     random_state: int | Parameter = Field(0, description="The seed of the starts.")
+
+    sentence = "No two groups of {group_columns} may have a discrepancy above {threshold}."
+    advice = (
+        "The groups are made up of different kinds of row, so a model may serve them differently. "
+        "Check how the data was sampled in the columns named. If the gap is not wanted, weight "
+        "the rows with LatentClassReweighing or `fairdisc debias`, and gate with weight_column."
+    )
+    matrix_title = "Discrepancy between each two groups, from 0 (alike) to 1 (nothing in common)"
+    bar_charts: ClassVar = {
+        "indicator_discrepancies": "Largest discrepancy on each column alone",
+        "by_class_count": "Largest discrepancy with each number of latent classes tried",
+    }
 
     @pydantic.validator("model", pre=True)
     def _freeze(cls, model: Any) -> Any:

@@ -1,33 +1,55 @@
-"""The proxy gate."""
+"""The gates on columns that give a sensitive one away, or may be sensitive themselves."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from fairdisc_plugins.expectations._base import Details, Field, Name, Names, Number, Parameter
+from fairdisc_plugins.expectations._base import (
+    Details,
+    FairnessExpectation,
+    Field,
+    Name,
+    Names,
+    Number,
+    Parameter,
+)
 from fairdisc_plugins.expectations._details import MOST_COLUMNS, leading
-from fairdisc_plugins.expectations._grouped import GroupedExpectation
-from fairdisc_plugins.measures import ProxyMethod, Verdict, find_proxies
+from fairdisc_plugins.expectations._grouped import Labels, SensitiveExpectation
+from fairdisc_plugins.measures import (
+    ProxyMethod,
+    Verdict,
+    find_proxies,
+    judge_undeclared,
+    rank_sensitive_attributes,
+    sensitive_leakage,
+)
 from fairdisc_plugins.tables import Table
 
 
-class ExpectNoIndirectSensitiveAttributes(GroupedExpectation):
+class ExpectNoIndirectSensitiveAttributes(SensitiveExpectation):
     """Expect no column to be a proxy for a sensitive one."""
 
-    sensitive_columns: Names = Field(description="The sensitive columns, each taken alone.")
     threshold: Number = Field(description="The largest proxy score allowed, from 0 to 1.")
-    target_column: Name | None = Field(None, description="The label, which is never a proxy.")
-    allowed_columns: Names | None = Field(None, description="Columns that are not scanned.")
-    method: ProxyMethod | Parameter = Field("balanced", description="The score.")
+    method: ProxyMethod | Parameter = Field("balanced", description="How a column is scored.")
+
+    sentence = (
+        "No column may stand in for {sensitive_columns} with a proxy score above {threshold}."
+    )
+    advice = (
+        "A model can learn the sensitive column from a proxy. Remove the proxies with "
+        "SensitiveAttributeRemover or `fairdisc debias`, or list those that you have reviewed and "
+        "need in allowed_columns."
+    )
+    bar_charts: ClassVar = {
+        "scores": "Proxy score of each column, from 0 (unrelated) to 1 (a copy)"
+    }
+    threshold_range = (0.0, 1.0)
 
     def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
         result = find_proxies(
             table,
-            sensitive=args.sensitive_columns,
-            target=args.target_column,
+            **self._scan_arguments(),
             threshold=args.threshold,
-            allowed=args.allowed_columns,
-            method=args.method,
             significance=args.significance,
-            group_bins=args.group_bins,
+            method=args.method,
             near_duplicates=False,
         )
         return result.judge(), {
@@ -35,5 +57,67 @@ class ExpectNoIndirectSensitiveAttributes(GroupedExpectation):
             "proxies": result.proxies[:MOST_COLUMNS],
             "inconclusive": result.inconclusive[:MOST_COLUMNS],
             "scores": leading(result.scores),
-            "notes": result.notes[:MOST_COLUMNS],
+            "notes": result.notes,
         }
+
+
+class ExpectSensitiveLeakageToBeBelow(SensitiveExpectation):
+    """Expect the other columns, all together, not to predict a sensitive one."""
+
+    threshold: Number = Field(description="The largest AUC allowed, from 0.5 (chance) to 1.")
+    random_state: int | Parameter = Field(0, description="The seed of the sample and the folds.")
+
+    sentence = (
+        "A model of all the other columns may not predict {sensitive_columns} with an AUC above "
+        "{threshold}, where 0.5 is guessing."
+    )
+    advice = (
+        "Dropping the sensitive column does not hide it. Remove the columns that carry the leak, "
+        "or train with DebiasedClassifier and gate its predictions."
+    )
+    bar_charts: ClassVar = {"auc_lost": "AUC lost when each column is shuffled"}
+    threshold_range = (0.5, 1.0)
+
+    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+        result = sensitive_leakage(table, **self._scan_arguments(), random_state=args.random_state)
+        details = {
+            "interval": result.interval,
+            "auc_lost": leading(result.columns),
+            "notes": result.notes,
+        }
+        return result.judge(args.threshold, args.significance), details
+
+
+class ExpectNoUndeclaredSensitiveAttributes(FairnessExpectation):
+    """Expect the columns that rank as most likely sensitive to have been declared."""
+
+    target_column: Name = Field(description="The true outcome.")
+    favorable_label: Labels = Field(description="The favourable outcome, or a list of them.")
+    declared_columns: Names = Field(description="The columns that a person has reviewed.")
+    top_n: int | Parameter = Field(
+        3, description="How many of the best candidates must be declared."
+    )
+
+    sentence = (
+        "The {top_n} columns most likely to be sensitive for {target_column} must be among the "
+        "declared ones: {declared_columns}."
+    )
+    advice = (
+        "The ranking is a hint for a person. Decide whether each column named is sensitive, gate "
+        "on it if so, and add it to declared_columns either way."
+    )
+    bar_charts: ClassVar = {"alpha": "Sensitivity score (α) of each candidate"}
+
+    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+        declared = table.resolve(args.declared_columns)
+        ranking = rank_sensitive_attributes(
+            table,
+            target=args.target_column,
+            favorable_label=args.favorable_label,
+            significance=args.significance,
+        )
+        [target] = table.resolve(args.target_column)
+        verdict = judge_undeclared(
+            table, ranking, target, args.favorable_label, declared, args.top_n
+        )
+        return verdict, {"alpha": leading(ranking.loc[ranking["candidate"], "alpha"])}

@@ -70,7 +70,7 @@ def least_variances(sample: Sample) -> Floats:
         present = ~np.isnan(column)
         values, index = np.unique(column[present], return_inverse=True)
         shares = shares_of(np.bincount(index, sample.weights[present]) + 0.0)
-        if len(values) > 1 and shares.max() >= _MANY_TIES and len(values) < len(index):
+        if len(values) > 1 and shares.max() >= _MANY_TIES:
             step = np.partition(np.abs(values - values[shares.argmax()]), 1)[1]
             floors[j] = max(floors[j], step**2 / (2 * np.pi))
     return floors

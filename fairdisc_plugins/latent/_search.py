@@ -45,7 +45,9 @@ class Search:
         self._max_cycles = max_cycles
 
         def thinned(size: int) -> Packed:
-            return pack(thin(sample, draws, size)[1], floors) if len(draws) > 2 * size else self.data
+            return (
+                pack(thin(sample, draws, size)[1], floors) if len(draws) > 2 * size else self.data
+            )
 
         width = self.data.joint_levels.shape[1] + self.data.features.shape[1]
         self._warm_up = thinned(_WARM_UP_CELLS)

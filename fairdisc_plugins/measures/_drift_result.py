@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
-from fairdisc_plugins._arrays import Floats, Ints, ratio
+from fairdisc_plugins._arrays import Floats, Ints
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures._contrast import Contrast
 from fairdisc_plugins.measures._discrepancy_result import DiscrepancyResult
-from fairdisc_plugins.measures._intervals import root_radii
+from fairdisc_plugins.measures._intervals import resampling_p_values
 from fairdisc_plugins.measures._pairs import PairwiseTable, adjust_pairs, name_pair, pair_frame
 from fairdisc_plugins.measures._verdict import Finding, Rule, Verdict, require_two_sizeable
 from fairdisc_plugins.tables import Groups, Label, label_key
@@ -127,12 +126,13 @@ class DriftResult:
         if (is_new := (self._places[first] < 0) | (self._places[second] < 0)).any():
             unchanged[is_new] = new.p_values(first[is_new], second[is_new])
 
-        past = self._past_pairs(old, first, second)
-        rise = np.sqrt(new.values(first, second)) - np.sqrt(old.values(*past))
-        radius = np.hypot(root_radii(new, first, second), root_radii(old, *past))
-        noise = ndtr(-ratio(rise * ndtri(0.975), radius, np.inf))
-        n_pairs, n_indicators = len(self.now.pair_places[0]), len(self.now.level_counts)
-        return adjust_pairs(np.maximum(unchanged, noise), n_pairs, indicator, n_indicators)
+        sizes = len(self.now.pair_places[0]), indicator, len(self.now.level_counts)
+        p_values = adjust_pairs(unchanged, *sizes)
+        if (changes := p_values < 1).any():
+            pairs = first[changes], second[changes]
+            noise = resampling_p_values(old, self._past_pairs(old, *pairs), new, pairs)
+            p_values[changes] = np.maximum(p_values[changes], adjust_pairs(noise, *sizes))
+        return p_values
 
     def _changes(self, lead: str) -> str:
         unseen = [

@@ -139,6 +139,7 @@ def find_proxies(
     columns = columns_to_scan(
         table, [*sensitive_columns, *table.resolve(target), *table.resolve(allowed)]
     )
+    table.prepare(columns, by=sensitive_columns)
     profiles = table.profiles([*columns, *sensitive_columns])[: len(columns)]
     identifiers = identifiers_among(profiles)
     codings = [choose_coding(profile, SCAN_BINS) for profile in profiles]

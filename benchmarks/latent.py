@@ -1,0 +1,88 @@
+"""The latent class engine beside its peers: `python -m benchmarks.latent [case ...]`.
+
+Both sides make 20 starts with their own defaults, warm. Ours is timed from the raw frame; the
+peers are handed arrays that are already encoded.
+"""
+
+import sys
+import warnings
+
+from sklearn.mixture import GaussianMixture
+from stepmix import StepMix
+
+from benchmarks.harness import Targets, best_time
+from benchmarks.workloads import (
+    ADULT_INDICATORS,
+    adult_workload,
+    categorical_mixture,
+    gaussian_mixture,
+    to_codes,
+)
+from fairdisc_plugins import LatentClassModel
+
+N_STARTS = 20
+SLACK = 1e-3
+
+
+def stepmix(array, n_classes, measurement, n_starts=N_STARTS):
+    model = StepMix(
+        n_classes, measurement=measurement, n_init=n_starts, random_state=0, progress_bar=0
+    )
+    with warnings.catch_warnings(action="ignore"):
+        seconds, _ = best_time(lambda: model.fit(array), repeat=1)
+    return seconds, model.score(array) * len(array)
+
+
+def compare(targets, name, frame, n_classes, peer, goal, **options):
+    model = LatentClassModel(n_classes, n_init=N_STARTS, **options).fit(frame)
+    seconds, _ = best_time(lambda: model.fit(frame), repeat=7)
+    single, _ = best_time(lambda: model.set_params(n_jobs=1).fit(frame), repeat=3)
+    peer_seconds, peer_fit = peer
+    measured = (
+        f"{seconds:.3f} s against {peer_seconds:.1f} s, {peer_seconds / seconds:,.0f}x "
+        f"({peer_seconds / single:,.0f}x on one thread); log-likelihood "
+        f"{model.log_likelihood_:.3f} against {peer_fit:.3f}"
+    )
+    as_good = model.log_likelihood_ >= peer_fit - SLACK
+    targets.check(f"{name}, at least {goal}x", measured, as_good and peer_seconds >= goal * seconds)
+
+
+def categorical(make_frame, n_classes, measurement="categorical"):
+    def run(targets, name):
+        frame = make_frame()
+        peer = stepmix(to_codes(frame), n_classes, measurement)
+        compare(targets, name, frame, n_classes, peer, goal=150)
+
+    return run
+
+
+def gaussian(targets, name):
+    frame, n_classes = gaussian_mixture(20_000, 10, 6), 6
+    array = frame.to_numpy()
+    mixture = GaussianMixture(n_classes, covariance_type="diag", n_init=N_STARTS, random_state=0)
+    seconds, _ = best_time(lambda: mixture.fit(array), repeat=2)
+    peers = {
+        "GaussianMixture": (seconds, mixture.score(array) * len(array)),
+        "StepMix": stepmix(array, n_classes, "gaussian_diag"),
+    }
+    for peer_name, peer in peers.items():
+        compare(
+            targets, f"{name} beside {peer_name}", frame, n_classes, peer, 2, continuous="gaussian"
+        )
+
+
+CASES = {
+    "adult": categorical(lambda: adult_workload()[ADULT_INDICATORS], 5),
+    "binary": categorical(lambda: categorical_mixture(20_000, 30, 2, 6), 6, "binary"),
+    "gaussian": gaussian,
+    # The engine was not tuned on these shapes.
+    "likert": categorical(lambda: categorical_mixture(12_000, 14, 5, 4, seed=11), 4),
+    "narrow": categorical(lambda: categorical_mixture(10_000, 6, 3, 3, seed=12), 3),
+    "wide": categorical(lambda: categorical_mixture(10_000, 200, 2, 9, seed=13), 9, "binary"),
+}
+
+if __name__ == "__main__":
+    targets = Targets()
+    for case in sys.argv[1:] or CASES:
+        CASES[case](targets, case)
+    targets.finish()

@@ -1,0 +1,34 @@
+"""A Dagster asset check that stops what lies downstream. `BATCH_PATH` names a CSV file."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+import pandas as pd
+
+from fairdisc_plugins.expectations import run_suite
+
+SUITE = Path(__file__).parents[1] / "adult.json"
+
+
+@dg.asset
+def people() -> pd.DataFrame:
+    return pd.read_csv(os.environ["BATCH_PATH"])
+
+
+@dg.asset_check(asset=people, blocking=True)
+def is_fair(people: pd.DataFrame) -> dg.AssetCheckResult:
+    result = run_suite(people, SUITE)
+    return dg.AssetCheckResult(
+        passed=not result.blocks,
+        description=result.headline,
+        metadata={check.description: f"{check.status}: {check.reason}" for check in result.checks},
+    )
+
+
+@dg.asset
+def published(people: pd.DataFrame) -> None:
+    people.to_csv(Path(os.environ["BATCH_PATH"]).with_suffix(".published"), index=False)
+
+
+defs = dg.Definitions(assets=[people, published], asset_checks=[is_fair])

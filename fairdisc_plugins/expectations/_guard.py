@@ -1,0 +1,119 @@
+"""Put the guard into a GX project, on request or when a gate is first saved there."""
+
+import functools
+import io
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from great_expectations.data_context.data_context.file_data_context import FileDataContext
+from great_expectations.data_context.store.expectations_store import ExpectationsStore as GxStore
+from great_expectations.validator.v1_validator import Validator
+from ruamel.yaml import YAML, YAMLError
+
+from fairdisc_plugins._files import write_text
+from fairdisc_plugins._wording import quoted
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.expectations import store
+from fairdisc_plugins.expectations._base import FairnessExpectation
+
+OPT_OUT = "FAIRDISC_NO_GUARD"
+_GX_STORES = "great_expectations.data_context.store"
+
+logger = logging.getLogger("fairdisc_plugins")
+
+
+def find_project(folder: str | Path = ".") -> Path:
+    """The `great_expectations.yml` of the project in or above `folder`."""
+    start = Path(folder).resolve()
+    for parent in [start, *start.parents] if start.exists() else []:
+        for inner in (".", "gx", "great_expectations"):
+            if (config := parent / inner / FileDataContext.GX_YML).is_file():
+                return config
+    raise DefinitionError(
+        f"There is no Great Expectations project in or above {folder}. Create one with "
+        "gx.get_context(mode='file')."
+    )
+
+
+def install_guard(folder: str | Path = ".") -> bool:
+    """Make a project load its suites through the guard. Returns whether anything changed.
+
+    One line of `great_expectations.yml` is set; the rest, and its comments, are kept.
+    """
+    path, yaml = find_project(folder), YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    try:
+        config = yaml.load(path)
+        entry = config["stores"][config["expectations_store_name"]]
+        module = entry.get("module_name", _GX_STORES)
+    except (AttributeError, KeyError, TypeError, YAMLError):
+        raise DefinitionError(f"{path} is damaged: it defines no expectations store.") from None
+    if entry.get("class_name") != "ExpectationsStore" or not module.startswith(
+        (_GX_STORES, store.__name__)
+    ):
+        raise DefinitionError(
+            f"{path} has an expectations store of its own. Make that class extend "
+            f"{store.__name__}.ExpectationsStore, or set {OPT_OUT}=1 to go unguarded."
+        )
+    if module == store.__name__:
+        return False
+    entry["module_name"] = store.__name__
+    text = io.StringIO()
+    yaml.dump(config, text)
+    write_text(path, text.getvalue())
+    return True
+
+
+def _guard_project(suites: GxStore, context: FileDataContext) -> None:
+    if type(suites) not in (GxStore, store.ExpectationsStore) and isinstance(
+        suites, store.ExpectationsStore
+    ):
+        return
+    try:
+        changed = install_guard(context.root_directory)
+    except OSError as error:
+        raise DefinitionError(
+            f"The suite was not saved, as its project could not be guarded ({error}). Run "
+            f"`fairdisc init` there, or set {OPT_OUT}=1."
+        ) from None
+    # GX rewrites the file from memory whenever a data source changes.
+    context.config.stores[context.expectations_store_name]["module_name"] = store.__name__  # type: ignore[index]
+    suites.__class__ = store.ExpectationsStore
+    if changed:
+        logger.warning(
+            "Guarded the GX project in %s, so that its fairness gates cannot be silently skipped. "
+            "To opt out, set %s=1.",
+            context.root_directory,
+            OPT_OUT,
+        )
+
+
+def add_hooks() -> None:
+    """GX has no event for saving or running a suite, so the one method for each is wrapped."""
+    serialize, validate = GxStore.serialize, Validator.validate_expectation_suite
+
+    @functools.wraps(serialize)
+    def guard_then_serialize(self: GxStore, value: Any) -> Any:
+        has_gate = any(isinstance(e, FairnessExpectation) for e in value["expectations"])
+        opted_out = os.environ.get(OPT_OUT, "0") not in ("", "0")
+        if has_gate and not opted_out and isinstance(self.data_context, FileDataContext):
+            _guard_project(self, self.data_context)
+        return serialize(self, value)  # type: ignore[no-untyped-call]
+
+    @functools.wraps(validate)
+    def refuse_empty_suite(
+        self: Validator, expectation_suite: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        if not expectation_suite.expectations and isinstance(
+            expectation_suite._store, store.ExpectationsStore
+        ):
+            raise DefinitionError(
+                f"Suite {quoted(expectation_suite.name)} is empty, so it would pass any data."
+            )
+        return validate(self, expectation_suite, *args, **kwargs)
+
+    GxStore.serialize = guard_then_serialize  # type: ignore[method-assign]
+    Validator.validate_expectation_suite = refuse_empty_suite  # type: ignore[method-assign,assignment]

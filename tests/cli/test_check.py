@@ -1,0 +1,161 @@
+import json
+import sqlite3
+import subprocess
+import sys
+import xml.etree.ElementTree as ET
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+
+from fairdisc_plugins.cli import main
+from tests.engines.postgres import postgres_url  # noqa: F401
+
+RATIO = {"group_columns": "sex", "target_column": "income", "favorable_label": ">50K"}
+NOT_NULL = {"type": "expect_column_values_to_not_be_null", "kwargs": {"column": "sex"}}
+TYPO = {"type": "comparison", "column": {"name": "agee"}, "operator": "==", "parameter": 1}
+
+
+def ratio(severity="critical", **options):
+    return {
+        "type": "expect_outcome_ratio_to_be_above",
+        "kwargs": RATIO | options,
+        "severity": severity,
+    }
+
+
+@pytest.fixture
+def check(tmp_path, adult, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    adult.head(2000).to_csv("people.csv", index=False)
+
+    def run(expectations, *options, source="people.csv"):
+        text = json.dumps({"name": "s", "expectations": expectations})
+        (tmp_path / "suite.json").write_text(
+            expectations if isinstance(expectations, str) else text
+        )
+        monkeypatch.setattr(
+            sys, "argv", ["fairdisc", "check", source, "--suite", "suite.json", *options]
+        )
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("expectations", "code", "words"),
+    [
+        ([NOT_NULL, ratio(threshold=0.2)], 0, "pass (2 pass)"),
+        ([NOT_NULL, ratio()], 1, "'Female'"),
+        ([ratio("warning")], 0, "FAIL (warning only)"),
+        ([ratio(group_columns="race", threshold=0.3)], 0, "inconclusive (1 inconclusive)"),
+        ([ratio(group_columns="race", threshold=0.3, on_inconclusive="fail")], 1, "INCONCLUSIVE"),
+        (
+            [
+                {
+                    "type": "expect_column_max_to_be_between",
+                    "kwargs": {"column": "age", "max_value": 50},
+                }
+            ],
+            1,
+            "is 90",
+        ),
+        ([ratio("warning", group_columns="sx")], 2, "did you mean 'sex'"),
+        ([{**NOT_NULL, "kwargs": {"column": "gone"}, "severity": "info"}], 2, "COULD NOT CHECK"),
+        ([NOT_NULL, {**ratio(), "type": "expect_outcome_ratio"}], 2, "unknown expectation"),
+        ([ratio(threshold=float("nan"))], 2, "threshold must be"),
+        ([ratio(threshold={"$PARAMETER": "limit"})], 2, "needs a value for 'limit'"),
+        ([], 2, "is empty"),
+        ("{", 2, "not valid JSON"),
+        ("[]", 2, "not a suite"),
+        (["text"], 2, "not valid"),
+    ],
+)
+def test_exit_codes(check, expectations, code, words):
+    found, out, err = check(expectations)
+    assert found == code
+    assert words in out + err
+
+
+def test_parameters(check):
+    suite = [ratio(threshold={"$PARAMETER": "limit"})]
+    assert [check(suite, "--param", f"limit={v}")[0] for v in ("0.2", "0.9", "NaN")] == [0, 1, 2]
+
+
+def test_json_and_junit_hold_no_rows(check, tmp_path):
+    in_set = {
+        "type": "expect_column_values_to_be_in_set",
+        "kwargs": {"column": "occupation", "value_set": ["Sales"]},
+    }
+    code, out, _ = check([ratio("warning"), in_set, NOT_NULL], "--json", "--junit", "out.xml")
+    report, root = json.loads(out), ET.parse("out.xml").getroot()
+    assert (code, report["status"]) == (1, "fail")
+    assert [(c["status"], c["blocks"]) for c in report["checks"]] == [
+        ("fail", False),
+        ("fail", True),
+        ("pass", False),
+    ]
+    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == [
+        "3",
+        "1",
+        "0",
+        "1",
+    ]
+    assert "Adm-clerical" not in out + (tmp_path / "out.xml").read_text()
+
+
+def test_a_run_that_cannot_start_replaces_an_old_report(check):
+    check([NOT_NULL], "--junit", "out.xml")
+    code, out, _ = check([NOT_NULL], "--junit", "out.xml", "--json", source="absent.csv")
+    assert (code, json.loads(out)["status"]) == (2, "unchecked")
+    assert ET.parse("out.xml").getroot().get("errors") == "1"
+
+
+def test_a_file_with_no_rows_does_not_pass_built_ins(check, tmp_path):
+    (tmp_path / "none.csv").write_text("sex,income\n")
+    assert check([NOT_NULL], source="none.csv")[0] == 2
+
+
+def test_sqlite(check, adult):
+    with closing(sqlite3.connect("people.db")) as connection:
+        adult.head(2000).to_sql('All "the" People: 100%', connection, index=False)
+    url, table = "sqlite:///people.db", ["--table", 'All "the" People: 100%']
+    assert check([NOT_NULL, ratio()], *table, source=url)[:2] == check([NOT_NULL, ratio()])[:2]
+    query = (
+        'WITH p AS (SELECT * FROM "All ""the"" People: 100%") SELECT * FROM p WHERE race <> \':x\';'
+    )
+    assert (
+        check([NOT_NULL, ratio()], "--query", query, source=url)[:2]
+        == check([NOT_NULL, ratio()])[:2]
+    )
+    conditioned = {**NOT_NULL, "kwargs": {"column": "sex", "row_condition": TYPO}}
+    assert check([conditioned], *table, source=url)[0] == 2
+    assert check([NOT_NULL], "--table", "absent", source=url)[0] == 2
+
+
+def test_postgres_never_prints_its_password(check, adult, postgres_url):  # noqa: F811
+    url = sa.make_url(postgres_url)
+    engine = sa.create_engine(url, poolclass=sa.NullPool)
+    adult.head(2000).to_sql("Checked People", engine, index=False, if_exists="replace")
+    suite, table = [NOT_NULL, ratio()], ["--table", "public.Checked People"]
+    text = url.render_as_string(hide_password=False)
+    assert check(suite, *table, source=text)[:2] == check(suite)[:2]
+    query = "SELECT * FROM \"Checked People\" WHERE race LIKE '%' AND age::int > 0"
+    assert check(suite, "--query", query, source=text)[:2] == check(suite)[:2]
+    for broken in url.set(database="absent"), url.set(password="wrong-secret"):
+        code, out, err = check(
+            suite, *table, "--json", source=broken.render_as_string(hide_password=False)
+        )
+        assert code == 2
+        assert broken.password not in out + err
+
+
+def test_the_installed_command_sets_the_exit_code(check, tmp_path):
+    check([ratio()])
+    command = [sys.executable, "-c", "from fairdisc_plugins.cli import main; main()", "check"]
+    done = subprocess.run(
+        [*command, "people.csv", "--suite", "suite.json"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (1, "")

@@ -1,0 +1,22 @@
+"""The gallery's schemas. Its pages' examples are run by tests/test_docs.py."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.expectations.gates import GATES
+
+GALLERY = Path(__file__).parents[2] / "expectations"
+
+
+@pytest.mark.parametrize("gate", GATES, ids=lambda gate: gate.__name__)
+def test_each_gate_has_a_page_and_a_current_schema(gate):
+    schema = GALLERY / f"{gate.expectation_type}.json"
+    if os.environ.get("FAIRDISC_WRITE_SCHEMAS"):
+        schema.write_text(gate.schema_json(indent=2) + "\n")
+    assert json.loads(schema.read_text()) == json.loads(gate.schema_json()), "run `make schemas`"
+    page = schema.with_suffix(".md").read_text()
+    shared = {"significance", "on_inconclusive", "weight_column", "weight_type"}
+    assert [name for name in set(gate.success_keys) - shared if f"`{name}`" not in page] == []
