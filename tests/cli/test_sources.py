@@ -144,6 +144,11 @@ def test_an_ambiguity_goes_the_way_that_the_flag_says(read):
     assert read(dates, date_format="%m/%d/%Y")["b"].dt.month.tolist() == [1, 3]
 
 
+def test_a_label_that_is_spelled_twice_is_pointed_out(read, capsys):
+    read(TEXT.replace("Zürich", "Zürich.", 1))
+    assert "'Zürich.' and 'Zürich' count as different" in capsys.readouterr().err
+
+
 def test_labels_and_codes_stay_text(read):
     frame = read(
         "kids,zip,phone,code\nNone,01234,+4412345678,7\n1,90210,+4412345679,8\n", text=["CODE"]

@@ -36,7 +36,7 @@ def is_large(source: Source) -> bool:
 
 
 def open_large(source: Source) -> SqlSource:
-    """A view of Parquet files. A CSV file is first copied to some, which last as long as the view."""
+    """A view of Parquet files. CSV is first copied to some, which last as long as the view."""
     import duckdb
 
     folder = Path(tempfile.mkdtemp(prefix="fairdisc-"))

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as arrow_dataset
 
 from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._twins import twin_notes
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.cli._formats._databases import read_database
 from fairdisc_plugins.cli._formats._layout import (
@@ -36,6 +37,7 @@ _OTHER_FORMATS = {
     **dict.fromkeys([".zip", ".xz", ".7z", ".tar"], "Unpack it first."),
 }
 _FEWEST_SHEET_ROWS = 20
+_MOST_COMPARED_LABELS, _MOST_NOTES = 500, 8
 
 
 def read(source: Source) -> Sheet:
@@ -46,6 +48,10 @@ def read(source: Source) -> Sheet:
         sheet = _read_file(source)
     if sheet.frame.empty:
         raise DataError(f"{source.name} has no rows of data.")
+    for name in sheet.frame.select_dtypes(["object", "string"]).columns:
+        labels = pc.unique(as_arrow(sheet.frame[name])).drop_null()
+        if len(labels) <= _MOST_COMPARED_LABELS and len(sheet.notes) < _MOST_NOTES:
+            sheet.notes.extend(twin_notes(name, labels.to_pylist()))
     return sheet
 
 

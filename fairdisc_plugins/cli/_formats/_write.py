@@ -141,7 +141,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
 def _fits_a_cell(value: Any) -> bool:
     if isinstance(value, int):
-        return abs(value) < 10**_EXACT_DIGITS
+        return len(str(abs(value))) <= _EXACT_DIGITS
     if isinstance(value, datetime.date | datetime.time):
         return getattr(value, "tzinfo", None) is None
     return isinstance(value, float) and math.isfinite(value)
