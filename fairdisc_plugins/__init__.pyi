@@ -14,3 +14,4 @@ from .measures import rank_sensitive_attributes as rank_sensitive_attributes
 from .measures import sensitive_leakage as sensitive_leakage
 from .report import audit as audit
 from .tables import SqlSource as SqlSource
+from .measures import verify_with_svd as verify_with_svd

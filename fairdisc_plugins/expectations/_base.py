@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal, TypeAlias, TypedDict
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,11 @@ from fairdisc_plugins.errors import FairdiscError
 from fairdisc_plugins.expectations._data_docs import explain, status_words
 from fairdisc_plugins.expectations._details import plain
 from fairdisc_plugins.expectations._metric import TABLE_METRIC
+from fairdisc_plugins.expectations._parameter import Parameter
 from fairdisc_plugins.measures import Rule, Verdict
 from fairdisc_plugins.tables import Table, WeightType
 
 Field = pydantic.Field
-Parameter = TypedDict("Parameter", {"$PARAMETER": str})
 Names: TypeAlias = str | list[str] | Parameter
 Name: TypeAlias = str | Parameter
 Number: TypeAlias = float | Parameter

@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 from great_expectations.compatibility import pydantic
 from great_expectations.core.suite_parameters import is_suite_parameter
 
-from fairdisc_plugins.expectations._base import Details, Field, Names, Number, Parameter
+from fairdisc_plugins.expectations._base import Details, Field, Names, Number
 from fairdisc_plugins.expectations._details import discrepancy_details
 from fairdisc_plugins.expectations._grouped import GroupsExpectation
+from fairdisc_plugins.expectations._parameter import Parameter
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClassModel, Missing
 from fairdisc_plugins.measures import Assignment, Distance, Verdict, group_discrepancy
 from fairdisc_plugins.tables import Table

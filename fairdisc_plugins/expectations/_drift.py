@@ -11,9 +11,9 @@ from fairdisc_plugins.expectations._base import (
     FairnessExpectation,
     Field,
     Number,
-    Parameter,
 )
 from fairdisc_plugins.expectations._details import MOST_COLUMNS, MOST_GROUPS, heat_map, leading
+from fairdisc_plugins.expectations._parameter import Parameter
 from fairdisc_plugins.measures import Baseline, Verdict, discrepancy_drift
 from fairdisc_plugins.tables import Table
 

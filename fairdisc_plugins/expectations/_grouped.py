@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 
 from great_expectations.compatibility import pydantic
 
-from fairdisc_plugins.expectations._base import FairnessExpectation, Field, Name, Names, Parameter
+from fairdisc_plugins.expectations._base import FairnessExpectation, Field, Name, Names
+from fairdisc_plugins.expectations._parameter import Parameter
 
 Label: TypeAlias = (
     pydantic.StrictBool | pydantic.StrictInt | pydantic.StrictFloat | pydantic.StrictStr

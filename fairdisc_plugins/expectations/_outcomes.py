@@ -4,9 +4,10 @@ from typing import Any, ClassVar
 
 from great_expectations.compatibility import pydantic
 
-from fairdisc_plugins.expectations._base import Details, Field, Name, Names, Number, Parameter
+from fairdisc_plugins.expectations._base import Details, Field, Name, Names, Number
 from fairdisc_plugins.expectations._details import extremes
 from fairdisc_plugins.expectations._grouped import OutcomeExpectation
+from fairdisc_plugins.expectations._parameter import Parameter
 from fairdisc_plugins.measures import (
     GapMetric,
     LabelMetric,

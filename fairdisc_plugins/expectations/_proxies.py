@@ -9,10 +9,10 @@ from fairdisc_plugins.expectations._base import (
     Name,
     Names,
     Number,
-    Parameter,
 )
 from fairdisc_plugins.expectations._details import MOST_COLUMNS, leading
 from fairdisc_plugins.expectations._grouped import Labels, SensitiveExpectation
+from fairdisc_plugins.expectations._parameter import Parameter
 from fairdisc_plugins.measures import (
     ProxyMethod,
     Verdict,
