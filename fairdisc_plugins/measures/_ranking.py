@@ -81,6 +81,7 @@ def rank_sensitive_attributes(
     table = as_table(data, weights, weight_type)
     outcomes = read_both_outcomes(table, target, favorable_label)
     columns = columns_to_scan(table, [outcomes.coding.column, *table.resolve(allowed)])
+    table.prepare(columns, by=[outcomes.coding.column])
     profiles = table.profiles(columns)
     identifiers = identifiers_among(profiles)
     codings = [

@@ -65,7 +65,7 @@ class SvdResult(Plottable):
     def __repr__(self) -> str:
         return (
             f"Separation of {quoted(self.target)} on two singular vectors: {self.separation:.3f}. "
-            f"Without each column:\n{self.changes.round(3).rename_axis(None).to_string(max_rows=40)}"
+            f"Without each column:\n{self.changes.round(3).to_string(max_rows=40)}"
         )
 
 

@@ -1,0 +1,20 @@
+"""scikit-learn estimators that remove bias from training data."""
+
+from fairdisc_plugins.preprocessing._classifier import DebiasedClassifier
+from fairdisc_plugins.preprocessing._models import FrameEncoder, default_classifier
+from fairdisc_plugins.preprocessing._path import removal_path
+from fairdisc_plugins.preprocessing._remover import SensitiveAttributeRemover
+from fairdisc_plugins.preprocessing._reweighing import LatentClassReweighing
+from fairdisc_plugins.preprocessing._tuned import TunedDebiaser, TunedMetric, UnreachableGapError
+
+__all__ = [
+    "DebiasedClassifier",
+    "FrameEncoder",
+    "LatentClassReweighing",
+    "SensitiveAttributeRemover",
+    "TunedDebiaser",
+    "TunedMetric",
+    "UnreachableGapError",
+    "default_classifier",
+    "removal_path",
+]

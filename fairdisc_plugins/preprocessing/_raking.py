@@ -1,0 +1,74 @@
+"""Raking: weights under which every group has the same shares on several margins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fairdisc_plugins._arrays import Flags, Floats, Ints, ratio, shares_of
+from fairdisc_plugins.tables import number_combinations
+
+_SWEEPS, _LAST_STEPS, _TOLERANCE = 100, 50, 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Raking:
+    """A row's weight is the product of one factor for each margin, held within the cap."""
+
+    log_factors: list[Floats]
+    """For each margin, groups x levels."""
+    cap: float
+
+    @classmethod
+    def fit(
+        cls,
+        group: Ints,
+        margins: Sequence[tuple[Ints, int]],
+        base: Floats,
+        sets_target: Flags,
+        cap: float,
+    ) -> Self:
+        """Each margin is the rows' levels and how many there can be. The first has the last word.
+
+        The target is the pooled shares of the groups in `sets_target`, taken afresh at each step:
+        where the cap stops one group from reaching a share, the others come down to meet it.
+        """
+        n_groups = len(sets_target)
+        cell = number_combinations([(group, n_groups), *margins], len(group))
+        member = np.unique(cell, return_index=True)[1]
+        mass = np.bincount(cell, base)
+        totals = np.bincount(group, base, n_groups)
+        places = [group[member] * size + levels[member] for levels, size in margins]
+        raking = cls([np.zeros((n_groups, size)) for _, size in margins], cap)
+        logs = np.zeros(len(mass))
+
+        def adjust(j: int) -> float:
+            factors = raking.log_factors[j]
+            now = np.bincount(places[j], mass * raking._bounded(logs), factors.size)
+            now = now.reshape(factors.shape)
+            # A group that lacks a level has no say in its share, or the level would vanish.
+            pooled = ratio(sets_target @ now, (sets_target * totals) @ (now > 0))
+            pooled = np.where(pooled > 0, pooled, now.sum(axis=0) / totals.sum())
+            wanted = shares_of(pooled * (now > 0)) * totals[:, None]
+            step = np.log(ratio(wanted, now, 1.0))
+            factors += step
+            np.add(logs, step.ravel()[places[j]], out=logs)
+            return float(ratio(np.abs(wanted - now), totals[:, None]).max())
+
+        for _ in range(_SWEEPS):
+            if max([adjust(j) for j in reversed(range(len(margins)))]) < _TOLERANCE:
+                break
+        for _ in range(_LAST_STEPS):
+            if adjust(0) < 1e-9:
+                break
+        return raking
+
+    def factors(self, group: Ints, margins: Sequence[Ints]) -> Floats:
+        logs = [f[group, levels] for f, levels in zip(self.log_factors, margins, strict=True)]
+        return self._bounded(np.sum(logs, axis=0))
+
+    def _bounded(self, logs: Floats) -> Floats:
+        # A small weight harms the effective size far less than a large one, so it has more room.
+        bound = np.log(self.cap)
+        return np.asarray(np.minimum(np.exp(np.clip(logs, -2 * bound, bound)), self.cap))

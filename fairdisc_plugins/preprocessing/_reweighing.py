@@ -1,0 +1,181 @@
+"""Weights that give every group the same latent class shares."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+
+from fairdisc_plugins._arguments import Columns, check_number
+from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.measures import GroupBins, group_discrepancy
+from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS
+from fairdisc_plugins.preprocessing._inputs import (
+    FrameEstimator,
+    Labels,
+    group_of_rows,
+    label_array,
+    read_weights,
+    weighted,
+)
+from fairdisc_plugins.preprocessing._raking import Raking
+from fairdisc_plugins.tables import MemoryTable, frame_table
+
+_STILL_APART = 0.05
+
+
+class LatentClassReweighing(FrameEstimator):
+    """Weigh rows so that every group has the same class shares, and the same on each indicator.
+
+    This balances the data. It does not close a classifier's gap: `TunedDebiaser` does that.
+
+    Parameters
+    ----------
+    groups, group_bins, random_state
+        As in `group_discrepancy`. Groups may be index levels.
+    indicators
+        By default, those of a fitted `model`, or else every other column but identifiers.
+    model
+        A `LatentClassModel` or its JSON. A fitted one is used as it is.
+    rake
+        Whether to equalise each indicator too. Equal class shares alone leave them apart.
+    by_label
+        Whether to equalise the shares of `y` too.
+    max_weight
+        No row's weight is multiplied by more than this, or divided by more than its square.
+
+    Attributes
+    ----------
+    model_, indicators_
+    discrepancy_before_, discrepancy_after_
+        What the discrepancy gate observes under `model_`, without and with the weights.
+    effective_sample_size_
+        Kish's (Σw)² / Σw².
+    n_capped_
+        The rows whose weight is held at a limit.
+    missing_classes_
+        For each group that lacks some class, those classes. No weight can supply them.
+    notes_
+        Sentences on whatever could not be balanced.
+
+    Examples
+    --------
+    >>> from fairdisc_plugins.datasets import load_adult
+    >>> reweigher = LatentClassReweighing("sex", indicators=["age", "education", "occupation"])
+    >>> X, weights = reweigher.fit_transform(load_adult())
+    >>> reweigher.discrepancy_after_ < 0.001
+    True
+    """
+
+    def __init__(
+        self,
+        groups: Columns,
+        *,
+        indicators: Columns | None = None,
+        model: Any = None,
+        rake: bool = True,
+        by_label: bool = False,
+        max_weight: float = 20.0,
+        group_bins: GroupBins = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.groups = groups
+        self.indicators = indicators
+        self.model = model
+        self.rake = rake
+        self.by_label = by_label
+        self.max_weight = max_weight
+        self.group_bins = group_bins
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self.fit_transform(X, y, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Floats]:
+        """`X` unchanged, and a weight for each row, which includes `sample_weight`."""
+        cap = check_number("max_weight", self.max_weight, low=1)
+        if not isinstance(self.model, LatentClassModel | str | dict | None):
+            raise DefinitionError("model must be a LatentClassModel, or its JSON.")
+        frame, table, base = self._read_training(X, sample_weight)
+        measured = weighted(frame, table, base)
+        options = {"groups": self.groups, "group_bins": self.group_bins}
+        before = group_discrepancy(
+            measured,
+            indicators=self._choose_indicators(table),
+            model=self.model,
+            random_state=self.random_state,
+            **options,
+        )
+        self.model_, self._groups = before.model, before.groups
+        self.indicators_ = table.resolve(self.model_.columns_)
+        codings = self.model_.choose_indicators(measured, self.indicators_, "bins").codings
+        self._codings = codings if self.rake else ()
+        self._labels = Labels.of(y, None) if self.by_label else None
+
+        group, margins = group_of_rows(table, self._groups), self._margins(table, y)
+        used, sizeable = base > 0, self._groups.counts.rows >= MIN_GROUP_ROWS
+        self._raking = Raking.fit(
+            group[used],
+            [(levels[used], size) for levels, size in margins],
+            base[used],
+            sizeable | (sizeable.sum() < 2),
+            cap,
+        )
+        factors = self._raking.factors(group, [levels for levels, _ in margins])
+        weights = base * factors
+
+        after = group_discrepancy(
+            frame_table(frame, weights, "sampling"), model=self.model_, **options
+        )
+        self.discrepancy_before_, self.discrepancy_after_ = before.value, after.value
+        self.effective_sample_size_ = float(weights.sum() ** 2 / (weights @ weights))
+        self.n_capped_ = int(np.isclose(factors[used, None], [cap, cap**-2]).any(axis=1).sum())
+        lacks = (before.class_counts.rows == 0) & before.class_counts.rows.any(axis=0)
+        self.missing_classes_ = {
+            label: np.flatnonzero(row).tolist()
+            for label, row in zip(self._groups.labels, lacks, strict=True)
+            if row.any()
+        }
+        self.notes_ = [
+            f"{quoted(label)} has no row in class {listing(classes, quote=False)}."
+            for label, classes in self.missing_classes_.items()
+        ]
+        if self.n_capped_:
+            self.notes_.append(f"The weights of {counted(self.n_capped_, 'row')} are capped.")
+        if (left := after.value if self.rake else after.max) > _STILL_APART:
+            self.notes_.append(
+                f"The groups overlap too little to be balanced: a discrepancy of {left:.3f} is "
+                "left. Merge small groups, use fewer indicators, or raise max_weight."
+            )
+            warnings.warn(self.notes_[-1], stacklevel=2)
+        return X, weights
+
+    def weights_for(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
+        """Weights for other rows, by the fitted factors. `y` is needed only with `by_label`."""
+        frame = self._read(X)
+        table = frame_table(frame)
+        base = read_weights(frame, table.n_rows, sample_weight)
+        group = group_of_rows(table, self._groups)
+        if n_new := np.count_nonzero((group < 0) & (base > 0)):
+            raise DataError(f"The fit never saw the group of {counted(n_new, 'row')}.")
+        return base * self._raking.factors(group, [x for x, _ in self._margins(table, y)])
+
+    def _choose_indicators(self, table: MemoryTable) -> Columns | None:
+        knows_them = isinstance(self.model, str | dict) or hasattr(self.model, "columns_")
+        if self.indicators is not None or knows_them:
+            return self.indicators
+        others = [name for name in table.columns if name not in table.resolve(self.groups)]
+        return [p.column for p in table.profiles(others) if not p.is_identifier]
+
+    def _margins(self, table: MemoryTable, y: Any) -> list[tuple[Ints, int]]:
+        scorer = self.model_.scorer_for(table)
+        batches = scorer.in_batches(table.codes(scorer.codings), table.numbers(scorer.numbers))
+        classes = np.concatenate([scores.argmax(axis=1) for _, scores in batches])
+        margins = [(classes, self.model_.n_components_)]
+        if self._labels is not None:
+            margins.append((self._labels.is_favorable(label_array(y, table.n_rows)) + 0, 2))
+        codes = table.codes(self._codings).T
+        return margins + [(x, c.n_codes) for x, c in zip(codes, self._codings, strict=True)]
