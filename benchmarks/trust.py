@@ -14,7 +14,7 @@ from benchmarks.workloads import ADULT_INDICATORS, adult_workload
 from fairdisc_plugins import group_discrepancy
 
 
-def main(n_batches="1000", *words):
+def main(n_batches="500", *words):
     targets, n = Targets(), int(n_batches)
 
     def chosen(scenarios):

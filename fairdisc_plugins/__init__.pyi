@@ -12,6 +12,6 @@ from .measures import outcome_rates as outcome_rates
 from .measures import prediction_gaps as prediction_gaps
 from .measures import rank_sensitive_attributes as rank_sensitive_attributes
 from .measures import sensitive_leakage as sensitive_leakage
+from .measures import verify_with_svd as verify_with_svd
 from .report import audit as audit
 from .tables import SqlSource as SqlSource
-from .measures import verify_with_svd as verify_with_svd

@@ -49,7 +49,10 @@ def explain(gate: Any, details: Mapping[str, Any], threshold: object, *, blocked
                 else None
             )
             top = max(*values.values(), limit or 0, 1e-9)
-            charts.append({"title": title, "bars": values, "limit": limit, "top": top})
+            # GX stores a result with its keys sorted as text.
+            order = sorted(values, key=int if key == "by_class_count" else lambda k: -values[k])
+            bars = {name: values[name] for name in order}
+            charts.append({"title": title, "bars": bars, "limit": limit, "top": top})
     return _template().render(
         gate=gate,
         details=details,

@@ -47,9 +47,10 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsExpectation):
     advice = (
         "The groups are made up of different kinds of row, so a model may serve them differently. "
         "Check how the data was sampled in the columns named. If the gap is not wanted, weight "
-        "the rows with LatentClassReweighing or `fairdisc debias`, and gate with weight_column."
+        "the rows with LatentClassReweighing or the fairdisc debias command, and gate with "
+        "weight_column."
     )
-    matrix_title = "Discrepancy between each two groups, from 0 (alike) to 1 (nothing in common)"
+    matrix_title = "Discrepancy over the latent classes, from 0 (alike) to 1 (nothing in common)"
     bar_charts: ClassVar = {
         "indicator_discrepancies": "Largest discrepancy on each column alone",
         "by_class_count": "Largest discrepancy with each number of latent classes tried",

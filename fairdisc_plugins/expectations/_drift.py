@@ -29,7 +29,7 @@ class ExpectGroupDiscrepancyDriftToBeBelow(FairnessExpectation):
         "Look for a change upstream in the columns and groups named: a new source, form or coding. "
         "If the change is real and accepted, take a new baseline."
     )
-    matrix_title = "Change in discrepancy between each two groups since the baseline"
+    matrix_title = "Change in discrepancy over the latent classes since the baseline"
     bar_charts: ClassVar = {"indicator_rises": "Largest rise on each column alone"}
 
     @pydantic.validator("baseline", pre=True)

@@ -21,7 +21,7 @@ from fairdisc_plugins.tables import Table
 _RATES = {"rates": "Share of each group with the favourable outcome"}
 _LABEL_ADVICE = (
     "A model trained on these labels will repeat the gap. Find out how the labels were made, and "
-    "train with DebiasedClassifier or the weights from `fairdisc debias`."
+    "train with DebiasedClassifier or the weights from the fairdisc debias command."
 )
 
 

@@ -35,8 +35,8 @@ class ExpectNoIndirectSensitiveAttributes(SensitiveExpectation):
     )
     advice = (
         "A model can learn the sensitive column from a proxy. Remove the proxies with "
-        "SensitiveAttributeRemover or `fairdisc debias`, or list those that you have reviewed and "
-        "need in allowed_columns."
+        "SensitiveAttributeRemover or the fairdisc debias command, or list those that you have "
+        "reviewed and need in allowed_columns."
     )
     bar_charts: ClassVar = {
         "scores": "Proxy score of each column, from 0 (unrelated) to 1 (a copy)"

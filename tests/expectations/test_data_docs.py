@@ -39,6 +39,12 @@ def test_every_gate_explains_itself(page, tmp_path, arguments, biased, caplog): 
     assert "Could not check. A verdict needs two groups" in text
     assert "marital-status = Married-civ-spouse" in text
     assert page.locator(".fairdisc svg").first.bounding_box()["width"] > 100
+    clipped = "cells => cells.filter(cell => cell.scrollHeight > cell.clientHeight + 2).length"
+    assert page.locator(".show-scrollbars:has(.fairdisc)").evaluate_all(clipped) == 0
+    proxy_bars = text.partition("Proxy score of each column")[2]
+    assert (
+        proxy_bars.index("relationship") < proxy_bars.index("occupation") < proxy_bars.index("age")
+    )
     page.goto(suite)
     assert all(gate.in_words() in page.inner_text("body") for gate in gates)
 
