@@ -57,7 +57,8 @@ def _drop_stale_rows(engine: SparkDFExecutionEngine) -> None:
     that was rewritten since an earlier validation would be judged on its old rows."""
     if engine._persist:
         engine.dataframe.unpersist(blocking=True)
-    if path := (engine.batch_manager.active_batch_spec or {}).get("path"):
+    spec = engine.batch_manager.active_batch_spec
+    if spec and (path := spec.get("path")):
         engine.spark.catalog.refreshByPath(str(path))
 
 

@@ -62,8 +62,8 @@ class Store:
 
     def put(self, frame):
         if id(frame) not in self._kept:
-            self._kept[id(frame)] = frame, new_name()
-            self.write(as_arrow(frame), self._kept[id(frame)][1])
+            self.write(as_arrow(frame), name := new_name())
+            self._kept[id(frame)] = frame, name
         return self._kept[id(frame)][1]
 
     def open(self, frame):
@@ -131,7 +131,9 @@ class Database(Store):
         if self.engine.name == "duckdb":
             super().write(table, name)
             return self.execute(f"CREATE TABLE {name} AS FROM '{self.path(name)}'")
-        columns = [sa.Column(field.name, _sql_type(field.type)) for field in table.schema]
+        columns = [
+            sa.Column(field.name, _sql_type(field.type), quote=True) for field in table.schema
+        ]
         made = sa.Table(name, sa.MetaData(), *columns)
         with self.engine.begin() as connection:
             made.create(connection)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import Any, Literal, TypeAlias
 
 import sqlalchemy as sa
@@ -19,7 +17,6 @@ Storage: TypeAlias = Literal[
 
 DRAWS = 2**30
 _GOLDEN_STEP = 663_608_943
-_NAN: Sql = sa.cast(sa.literal_column("'NaN'"), sa.Double)
 
 
 def whole(number: int) -> Sql:
@@ -80,6 +77,9 @@ class Dialect:
     def without_nan(self, number: Sql) -> Sql:
         return number
 
+    def is_finite(self, number: Sql) -> Sql:
+        return func.abs(number) <= self.number(1e308)
+
     def bin(self, number: Sql, edges: Sequence[float]) -> Sql:
         """How many edges lie below the number. If it is missing: NULL, or one more than all."""
         below = [(number <= self.number(edge), whole(j)) for j, edge in enumerate(edges)]
@@ -138,16 +138,17 @@ class _WithNaN(Dialect):
     has_hash = True
 
     def without_nan(self, number: Sql) -> Sql:
-        return func.nullif(number, _NAN)
+        return sa.case((sa.not_(func.isnan(number)), number))
 
     def bin(self, number: Sql, edges: Sequence[float]) -> Sql:
-        # A sum has no branches to mispredict.
-        tests = [*(number > self.number(edge) for edge in edges), number == _NAN]
-        return reduce(add, (sa.cast(test, sa.SmallInteger) for test in tests))
+        return sa.case((sa.not_(func.isnan(number)), super().bin(number, edges)))
 
 
 class PostgreSQL(_WithNaN):
-    has_grouping_sets = True
+    """Its GROUPING SETS are left unused: they run on one core, and sort once for each set."""
+
+    def without_nan(self, number: Sql) -> Sql:
+        return func.nullif(number, sa.cast(sa.literal_column("'NaN'"), sa.Double))
 
     def in_byte_order(self, text: Sql) -> Sql:
         return sa.collate(text, "C")
@@ -172,6 +173,10 @@ class DuckDB(_WithNaN):
     has_grouping_sets = True
     needs_join_order = False
     first_values_column = "col", 0
+
+    def is_finite(self, number: Sql) -> Sql:
+        # DuckDB can settle a comparison from a Parquet file's statistics, which leave NaN out.
+        return func.isfinite(number)
 
     def microseconds(self, column: Sql, storage: Storage) -> Sql:
         return func.epoch_us(column)

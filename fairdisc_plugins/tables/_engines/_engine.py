@@ -21,6 +21,9 @@ _ROWS_AT_ONCE = 10_000
 class Engine(ABC):
     """Statements call the columns c0, c1 and so on, so that users' names stay out of them."""
 
+    reads_columns_apart = False
+    """Whether reading some columns and then the others costs no more than reading all at once."""
+
     def __init__(self, title: str, dialect: Dialect, names: Sequence[str]) -> None:
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise DataError(f"The data has more than one column named {listing(repeated)}.")

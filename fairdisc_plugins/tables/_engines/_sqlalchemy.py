@@ -1,7 +1,7 @@
 """Any database that SQLAlchemy can reach."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -59,7 +59,7 @@ class DatabaseEngine(Engine):
             self._connect() as connection,
             connection.execute(nothing) as result,
         ):
-            self._type_codes = [column[1] for column in result.cursor.description]
+            self._type_codes: list[Any] = [column[1] for column in result.cursor.description]
             super().__init__(title, dialect, list(result.keys()))
 
     def storage(self, position: int) -> Storage:
@@ -86,10 +86,9 @@ class DatabaseEngine(Engine):
         return sa.select(*columns).select_from(self._rows).subquery()
 
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
-        with self._connect() as connection:
+        with self._connect() as connection, ExitStack() as stack:
             if isinstance(self.dialect, PostgreSQL):
-                # Compiling hundreds of CASEs takes far longer than it saves.
-                connection.exec_driver_sql("SET LOCAL jit = off")
+                stack.enter_context(_planned_for_counting(connection))
             # No statement is run twice, and cached ones would only hold memory.
             result = connection.execute(statement, execution_options={"compiled_cache": None})
             return as_arrow(result, list(result.keys()))
@@ -115,8 +114,33 @@ class DatabaseEngine(Engine):
         found = [func.sum(_sqlite_kind(source_column(j)).distinct()) for j in positions]
         labelled = (kinds.label(f"k{j}") for j, kinds in enumerate(found))
         [row] = self.fetch(sa.select(*labelled).select_from(self.source(positions))).to_pylist()
-        by_kinds: dict[int, Storage] = {1: "integer", 2: "float", 3: "float", 4: "date"}
+        by_kinds: dict[int | None, Storage] = {
+            None: "float",
+            1: "integer",
+            2: "float",
+            3: "float",
+            4: "date",
+        }
         return [by_kinds.get(kinds, "other") for kinds in row.values()]
+
+
+@contextmanager
+def _planned_for_counting(connection: sa.Connection) -> Iterator[None]:
+    """PostgreSQL expects far more groups than there are, and would sort, or spill to disk.
+    Compiling hundreds of CASEs takes longer than it saves. Rolling back undoes the settings."""
+    if getattr(connection.connection.dbapi_connection, "autocommit", False):
+        yield
+        return
+    savepoint = connection.begin_nested()
+    try:
+        connection.exec_driver_sql(
+            "SELECT set_config('jit', 'off', true), set_config('enable_sort', 'off', true), "
+            "set_config('work_mem', greatest(setting::int, 32768)::text, true) "
+            "FROM pg_settings WHERE name = 'work_mem'"
+        )
+        yield
+    finally:
+        savepoint.rollback()
 
 
 def _sqlite_kind(value: Sql) -> Sql:

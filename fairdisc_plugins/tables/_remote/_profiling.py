@@ -9,13 +9,15 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins.tables._engines import DRAWS, whole
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._engines import DRAWS, Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile, is_mostly_unique
-from fairdisc_plugins.tables._remote._rows import Rows
+from fairdisc_plugins.tables._remote._rows import EMPTY, Rows
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
     PACK_CELLS,
+    Keys,
     Request,
     Tally,
     pack,
@@ -51,12 +53,12 @@ class Profiler:
     def screen(self, columns: Sequence[str]) -> None:
         """Veil any identifier or free text among `columns`. Call it before fetching values."""
         text = [name for name in columns if self._rows.is_text(name)]
-        self._glance(text)
+        self.glance(text)
         self._take_census([name for name in text if self._is_suspect(name)])
 
     def count_values(self, columns: Sequence[str], by: Sequence[str]) -> None:
         """Tally each column that has few enough values: in packs, and within the groups of `by`."""
-        self._glance([*by, *columns])
+        self.glance([*by, *columns])
         self.screen([*by, *columns])
         if math.prod(map(self._size, by)) > _MOST_GROUP_CELLS:
             by, columns = [], [*by, *columns]
@@ -73,6 +75,14 @@ class Profiler:
         left = [name for name in [*by, *columns] if self._tally_of(name) is None]
         self._take_census([name for name in left if self._rows.is_text(name)])
         self.count_alone([name for name in left if name not in alone or name in self._rows.veils])
+
+    def guess_cells(self, keys: Keys) -> int:
+        """How many combinations the values in the first rows could make."""
+        self.glance([name for name, edges in keys.items() if edges is None])
+        return math.prod(
+            max(self._size(name), 1) if edges is None else len(edges) + 2
+            for name, edges in keys.items()
+        )
 
     def count_alone(self, columns: Sequence[str]) -> None:
         self._tally([Request({name: None}, MAX_LEVELS + 2) for name in columns])
@@ -110,17 +120,20 @@ class Profiler:
         """Whether this is a number that hardly ever repeats."""
         return self._rows.is_numeric(name) and self._glances[name].distinct > 0.95 * _FIRST_ROWS
 
-    def _glance(self, columns: Sequence[str]) -> None:
+    def glance(self, columns: Sequence[str]) -> None:
+        """Count the values in the first rows."""
         for names in _in_batches([name for name in columns if name not in self._glances]):
             values = {f"k{j}": self._rows.stored(name) for j, name in enumerate(names)}
             first = self._rows.select(values).limit(whole(_FIRST_ROWS)).subquery()
-            totals = [func.count()]
+            totals: list[Sql] = [func.count()]
             for label in values:
                 totals += [
                     func.count(first.c[label]),
                     self._rows.dialect.count_few_distinct(first.c[label]),
                 ]
             self._n_first, *found = map(int, self._rows.one_row(totals))
+            if not self._n_first:
+                raise DataError(EMPTY)
             for name, n_rows, distinct in zip(names, found[::2], found[1::2], strict=True):
                 self._glances[name] = Census(n_rows, min(distinct, n_rows))
 

@@ -1,6 +1,5 @@
 """An engine's rows as SQL expressions, and what comes back as pandas columns."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +19,7 @@ from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._engines import Dialect, Engine, Sql, Storage, source_column, whole
 from fairdisc_plugins.tables._table import WeightSummary, WeightType
 
+EMPTY = "The data is empty: it has no rows."
 ANONYMOUS = "(value) "
 """How the stand-ins for an identifier's values begin."""
 _LAST_DAY = 253_402_214_400
@@ -48,6 +48,8 @@ class Rows:
         is_whole = sa.case((weight == func.round(weight), whole(1)), else_=whole(0))
         totals = [func.count() - func.count(weight), *(func.min(weight), func.max(weight))]
         n_missing, smallest, largest, all_whole = self.one_row([*totals, func.min(is_whole)])
+        if not n_missing and np.isnan(smallest):
+            raise DataError(EMPTY)
         summary = WeightSummary(
             int(n_missing), smallest, largest, all_whole == 1, all_whole == 1 and largest <= 1
         )
@@ -87,9 +89,6 @@ class Rows:
         elif self.is_text(name):
             raise DataError(f"Column {quoted(name)} must hold numbers, not text.")
         return sa.cast(value, sa.Double) if self.storage(name) in ("boolean", "integer") else value
-
-    def finite(self, number: Sql) -> Sql:
-        return func.abs(number) <= self.dialect.number(sys.float_info.max)
 
     @property
     def weight(self) -> Sql:

@@ -79,7 +79,7 @@ def sum_moments(
     for j, profile in enumerate(profiles):
         number = rows.number(profile.column)
         centred[f"x{j}"] = sa.case(
-            (rows.finite(number), number - rows.dialect.number(profile.centre))
+            (rows.dialect.is_finite(number), number - rows.dialect.number(profile.centre))
         )
     source = keyed(rows, keys, **centred).subquery()
     sums: list[Sql] = []
@@ -160,7 +160,9 @@ def _scores(rows: Rows, keys: Keys, scorer: Scorer, parts: Sequence[Coded]) -> s
             density = gap * gap * number(-0.5 / variance) - number(
                 math.log(math.tau * variance) / 2
             )
-            its_terms.append(sa.case((rows.finite(source.c[name]), density), else_=number(0.0)))
+            its_terms.append(
+                sa.case((rows.dialect.is_finite(source.c[name]), density), else_=number(0.0))
+            )
     scores = {f"s{k}": _total(its_terms) for k, its_terms in enumerate(terms)}
     return _extended(rows, source, keys, scores).select_from(joined)
 

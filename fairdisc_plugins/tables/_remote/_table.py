@@ -23,7 +23,7 @@ from fairdisc_plugins.tables._remote._profiling import (
     estimate_distinct,
     estimated_profile,
 )
-from fairdisc_plugins.tables._remote._rows import ANONYMOUS, Rows
+from fairdisc_plugins.tables._remote._rows import ANONYMOUS, EMPTY, Rows
 from fairdisc_plugins.tables._remote._sampling import CHANGED, all_rows, draw_sample
 from fairdisc_plugins.tables._remote._sums import count_classes, group_of_rows, sum_moments
 from fairdisc_plugins.tables._remote._tally import (
@@ -42,7 +42,6 @@ from fairdisc_plugins.tables._remote._tally import (
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, resolve_name
 
-_EMPTY = "The data is empty: it has no rows."
 _MOST_VALUES = 2_000_000
 """A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
 
@@ -65,8 +64,8 @@ class RemoteTable(Table):
         whole_as: WeightType | None,
     ) -> Self:
         rows = Rows(engine)
-        if not engine.names or not rows.count(most=1):
-            raise DataError(_EMPTY)
+        if not engine.names:
+            raise DataError(EMPTY)
         if weights is not None:
             rows = rows.weighted(resolve_name(weights, engine.names), weight_type, whole_as)
         return cls(rows)
@@ -77,10 +76,11 @@ class RemoteTable(Table):
 
     def narrow(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
+            self._profiler.glance(columns)
             self._profiler.screen(columns)
             is_veiled = any(name in self._rows.veils for name in columns)
             found = None if is_veiled else self._joint(dict.fromkeys(columns))
-            return RemoteTable(self._rows.where(), columns) if found is None else found.table
+            return self._within(columns) if found is None else found.table
 
         return self.remember(("narrow", frozenset(columns)), work)
 
@@ -143,6 +143,8 @@ class RemoteTable(Table):
         self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
     ) -> MemoryTable:
         names = sorted({*columns, *self._scope, *(groups.columns if groups else ())})
+        if not names:
+            return MemoryTable({}, 1, self._everything.table.counts.sum()[None])
         self._profiler.screen(names)
         most = max(size, MAX_CELLS)
         if self._n_rows <= most:
@@ -168,11 +170,22 @@ class RemoteTable(Table):
         return self._rows.engine.names
 
     @cached_property
-    def _n_rows(self) -> int:
-        """The rows as they are stored, whatever their weights."""
+    def _everything(self) -> Tally:
+        """Any tally, as each one counts every row."""
         found = self._joint({})
         assert found is not None
-        return int(found.stored_rows.sum())
+        return found
+
+    @property
+    def _n_rows(self) -> int:
+        """The rows as they are stored, whatever their weights."""
+        return int(self._everything.stored_rows.sum())
+
+    def _within(self, scope: Sequence[str]) -> "RemoteTable":
+        """The same rows. What was learnt of their values is shared, and estimates are not."""
+        table = RemoteTable(self._rows, scope)
+        table._profiler = self._profiler
+        return table
 
     def _keys(self, codings: Sequence[Coding], numbers: Sequence[str] = ()) -> Keys:
         """What to group by, so that these codings can be applied to the result."""
@@ -206,7 +219,7 @@ class RemoteTable(Table):
                 return None
             if found := tally(self._rows, keys, most):
                 if not found.stored_rows.any():
-                    raise DataError(CHANGED)
+                    raise DataError(EMPTY)
                 self._profiler.tallies.append(found)
             return found
 
@@ -214,6 +227,8 @@ class RemoteTable(Table):
 
     def _seems_past(self, keys: Keys, most: int) -> bool:
         """Whether the first rows already show that a GROUP BY of them all would be wasted."""
+        if self._profiler.guess_cells(keys) <= most:
+            return False
         first = keyed(self._rows, keys).limit(whole(2 * MAX_CELLS)).subquery()
         copies = sa.select(func.count().label("n")).select_from(first)
         n = copies.group_by(*key_columns(first, keys)).subquery().c.n

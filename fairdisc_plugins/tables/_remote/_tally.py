@@ -129,7 +129,10 @@ def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
     sets = [[labels[item] for item in request.keys.items()] for request in requests]
     slots = [_slots(rows, request.keys) for request in requests]
     stack = _by_grouping_sets if rows.dialect.has_grouping_sets else _by_repeating_rows
-    stacked = stack(rows, source, sets, slots).subquery()
+    if rows.engine.reads_columns_apart:
+        stacked = _by_union(rows, requests, slots).subquery()
+    else:
+        stacked = stack(rows, source, sets, slots).subquery()
 
     size = func.count().over(partition_by=stacked.c.request)
     sized = sa.select(stacked, size.label("n_cells")).subquery()
@@ -167,8 +170,24 @@ def _fill_slots(
     for j, (labels, its_slots) in enumerate(zip(sets, slots, strict=True)):
         for label, slot in zip(labels, its_slots, strict=True):
             choices.setdefault(slot, {})[j] = source.c[label]
-    filled = [_by_request(request, found).label(slot) for slot, found in choices.items()]
+    filled = []
+    for slot, found in choices.items():
+        is_shared = len(found) == len(sets) and len(set(found.values())) == 1
+        filled.append((found[0] if is_shared else _by_request(request, found)).label(slot))
     return [request.label("request"), *filled]
+
+
+def _by_union(
+    rows: Rows, requests: Sequence[Request], slots: list[list[str]]
+) -> sa.CompoundSelect[Any]:
+    every_slot, selects = sorted({slot for its_slots in slots for slot in its_slots}), []
+    for j, (request, its_slots) in enumerate(zip(requests, slots, strict=True)):
+        source = keyed(rows, request.keys).subquery()
+        keys = dict(zip(its_slots, key_columns(source, request.keys), strict=True))
+        filled = (keys.get(slot, sa.null()).label(slot) for slot in every_slot)
+        select = sa.select(whole(j).label("request"), *filled, *rows.totals(source))
+        selects.append(select.group_by(*keys.values()))
+    return sa.union_all(*selects)
 
 
 def _by_grouping_sets(

@@ -1,0 +1,125 @@
+"""The gates on DuckDB, Spark and PostgreSQL, beside each engine's own queries.
+
+    python -m benchmarks.engines [duckdb] [spark] [postgres] [--jobs few wide proxies] [--scale 0.1]
+
+Each job runs in a process of its own, so that its peak memory is its own.
+"""
+
+import argparse
+import re
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks import engine_workloads as workloads
+from benchmarks.harness import Targets, best_time
+from fairdisc_plugins.expectations import (
+    ExpectMaxGroupDiscrepancyToBeBelow,
+    ExpectNoIndirectSensitiveAttributes,
+)
+from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.tables import as_table
+
+ENGINES = {"duckdb": workloads.DuckDB, "spark": workloads.Spark, "postgres": workloads.PostgreSQL}
+INDICATORS = {"few": workloads.FEW, "wide": workloads.WIDE}
+TITLES = {
+    "few": "discrepancy, 6 indicators",
+    "wide": "discrepancy, 20 indicators, all rows distinct",
+    "proxies": "proxy scan, 50 columns",
+}
+
+
+def time_gate(gate, data):
+    """The seconds that a gate takes from opening the data to its verdict, and those of the fit."""
+    fit, fit_times = LatentClassModel.fit_table, []
+
+    def timed_fit(model, table, columns):
+        # Fetching the cells or the sample is not part of the fit.
+        model.choose_indicators(table, columns, model.continuous).cells(table, model.random_state)
+        start = time.perf_counter()
+        fitted = fit(model, table, columns)
+        fit_times.append(time.perf_counter() - start)
+        return fitted
+
+    LatentClassModel.fit_table = timed_fit
+    try:
+        seconds, _ = best_time(lambda: gate._judge(as_table(data), gate), 1)
+    finally:
+        LatentClassModel.fit_table = fit
+    return seconds - sum(fit_times), sum(fit_times)
+
+
+def run_job(name, arguments, job, sizes):
+    """For each size: the engine's own query, the gate without its fit, the fit, and peak MB."""
+    if job == "proxies":
+        gate = ExpectNoIndirectSensitiveAttributes(sensitive_columns="grp", threshold=0.2)
+        query = workloads.full_scan(workloads.SCANNED)
+    else:
+        gate = ExpectMaxGroupDiscrepancyToBeBelow(
+            group_columns="grp", indicator_columns=INDICATORS[job], threshold=0.1
+        )
+        query = workloads.group_by(["grp", *INDICATORS[job]])
+    with ENGINES[name](*arguments) as engine:
+        # The first run loads code and warms the engine.
+        time_gate(gate, engine.data(sizes[0]))
+        ours = [(*time_gate(gate, engine.data(n_rows)), peak_megabytes()) for n_rows in sizes]
+        # Last, as the engine's own GROUP BY takes far more memory than the gate.
+        engine.run(query, sizes[0])
+        patience = ours[-1][0] * (0.55 if job == "wide" else 10)
+        theirs = min(engine.time(query, sizes[-1], patience) for _ in range(1 + (job == "few")))
+    return ours, theirs
+
+
+def peak_megabytes():
+    """From Linux's own record, as getrusage would report the parent's peak too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def report(targets, title, job, sizes, ours, theirs):
+    (seconds, fit, peak), (theirs, finished) = ours[-1], theirs
+    most, against = (5, "a full scan") if job == "proxies" else (2, "GROUP BY")
+    measured = f"{seconds:.1f} s + {fit:.1f} s fit, {seconds / theirs:.2f}x {theirs:.1f} s"
+    measured += "" if finished else ", at which the engine's own query was stopped"
+    targets.check(f"{title}, at most {most}x {against}", measured, seconds <= most * theirs)
+    peaks = ", ".join(f"{x[2]:.0f} MB at {n:,}" for n, x in zip(sizes, ours, strict=True))
+    targets.check(
+        f"{title}, memory under 1 GB and flat", peaks, peak < min(1024, 1.25 * ours[0][2])
+    )
+    if len(sizes) > 1:
+        growth, rows = seconds / ours[-2][0], sizes[-1] / sizes[-2]
+        measured = f"{growth:.1f}x for {rows:g}x the rows"
+        targets.check(f"{title}, time grows with the rows", measured, growth <= 1.15 * rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engines", nargs="*", default=list(ENGINES), help=", ".join(ENGINES))
+    parser.add_argument("--jobs", nargs="+", default=list(TITLES), choices=TITLES)
+    parser.add_argument("--scale", type=float, default=1.0, help="a share of the full row counts")
+    parser.add_argument("--data", type=Path, help="a folder in which to keep the generated files")
+    options, targets = parser.parse_args(), Targets()
+    for name in options.engines:
+        million = workloads.PART_ROWS
+        n_rows = max(round(ENGINES[name].n_rows * options.scale / million), 1) * million
+        sizes = sorted({million, max(n_rows // 10 // million, 1) * million, n_rows})
+        with ExitStack() as stack:
+            folder = options.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            workloads.write_parts(folder, n_rows)
+            arguments = [folder]
+            if name == "postgres":
+                server = stack.enter_context(workloads.PostgreSQL(folder))
+                for size in sizes:
+                    server.load(size)
+                arguments.append(server.database.url)
+            for job in options.jobs:
+                with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                    found = process.submit(run_job, name, arguments, job, sizes).result()
+                report(targets, f"{name}, {n_rows:,} rows, {TITLES[job]}", job, sizes, *found)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()
