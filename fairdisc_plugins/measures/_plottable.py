@@ -8,3 +8,6 @@ class Plottable:
     def plot(self, *args: Any, **options: Any) -> Any:
         """Draw this result as a Matplotlib figure; see `fairdisc_plugins.report.plot`."""
         return import_module("fairdisc_plugins.report").plot(self, *args, **options)
+
+    def _repr_html_(self) -> Any:
+        return import_module("fairdisc_plugins.report").notebook_html(self)

@@ -44,7 +44,7 @@ def heatmap(result: DiscrepancyResult, ax: Axes | None, significance: float = 0.
     # A scale that ends at a tiny largest value would paint harmless gaps dark.
     span = (0.0, max(float(np.nanmax(values)), 0.3))
     if len(shown) <= _MOST_WITH_VALUES:
-        cell = (0.95, 0.46) if len(shown) <= _MOST_WITH_INTERVALS else (0.5, 0.3)
+        cell = (0.88, 0.46) if len(shown) <= _MOST_WITH_INTERVALS else (0.5, 0.3)
         ax = heat_table(matrix, ax, write, cell=cell, span=span)
         key = "Ranges are 95% intervals. " * (len(shown) <= _MOST_WITH_INTERVALS)
         key += "? marks a gap that may be chance." * bool(is_chance.any())
@@ -53,7 +53,7 @@ def heatmap(result: DiscrepancyResult, ax: Axes | None, significance: float = 0.
         rows, columns = np.nonzero(is_chance)
         ax.scatter(columns, rows, s=7, color=INK, edgecolors="white", linewidths=0.4)
         key = "A dot marks a gap that may be chance."
-    title(ax, f"Discrepancy by {_named(result, shown)}", key)
+    title(ax, f"Discrepancy over the classes, by {_named(result, shown)}", key)
     return ax
 
 
@@ -83,7 +83,9 @@ def group_map(result: DiscrepancyResult, ax: Axes | None) -> Axes:
     for k, (point, other) in enumerate(zip(points, nearest, strict=True)):
         ax.annotate("", tuple(points[other]), tuple(point), arrowprops=arrow)
         ax.text(point[0], point[1], str(k + 1), ha="center", va="center", size=7, zorder=4)
-    ax.scatter(*points.T, s=190, color="#dcecf7", edgecolors=BLUE, alpha=0.85, zorder=3)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=190, color="#dcecf7", edgecolors=BLUE, alpha=0.85, zorder=3
+    )
     ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.12)
     key = "\n".join(f"{k + 1}  {name} → {nearest[k] + 1}" for k, name in enumerate(names))
@@ -112,7 +114,7 @@ def profiles(result: DiscrepancyResult | LatentClassModel, ax: Axes | None, most
         scaled = means.sub(means.min(axis=1), axis=0).div(
             np.ptp(means.to_numpy(), axis=1) + 1e-300, axis=0
         )
-        ax = heat_table(scaled, ax, lambda i, j: f"{means.iat[i, j]:.3g}", cell=(0.62, 0.26))
+        ax = heat_table(scaled, ax, lambda i, j: f"{means.to_numpy()[i, j]:.3g}", cell=(0.62, 0.26))
         title(ax, "The mean of each indicator in each class", "Class")
         return ax
     table = table.iloc[np.sort(np.argsort(-np.ptp(table.to_numpy(), axis=1), kind="stable")[:most])]
@@ -183,7 +185,7 @@ def drift(result: DriftResult, ax: Axes | None) -> Axes:
     shown = _largest(result.now)
     rises = result.matrix.iloc[shown, shown].mask(np.eye(len(shown), dtype=bool))
     end, is_small = max(float(rises.abs().max().max()), 0.1), len(shown) <= _MOST_WITH_VALUES
-    write = (lambda i, j: f"{rises.iat[i, j]:+.2f}") if is_small else None
+    write = (lambda i, j: f"{rises.to_numpy()[i, j]:+.2f}") if is_small else None
     ax = heat_table(
         rises, ax, write, cell=(0.5, 0.3) if is_small else (0.17, 0.17), span=(-end, end)
     )

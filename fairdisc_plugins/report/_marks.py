@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins.report._style import BLUE, GREY, INK, ORANGE, new_axes, short_labels
+from fairdisc_plugins.report._style import BLUE, GREY, INK, ORANGE, Plot, new_axes, short_labels
 
 MOST_ROWS = 40
 _LETTER = 0.075
@@ -19,10 +19,12 @@ _LETTER = 0.075
 def row_axes(labels: Iterable[object], ax: Axes | None, longest: int = 44) -> Axes:
     """Axes with a row for each label, the first on top."""
     names = short_labels(labels, longest)
-    ax = new_axes(5.2 + _LETTER * max(map(len, names), default=0), 1.25 + 0.24 * len(names), ax)
+    ax = new_axes(
+        max(3.4 + _LETTER * max(map(len, names), default=0), 5.4), 1.25 + 0.22 * len(names), ax
+    )
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=6)
     ax.grid(axis="x", color="#e8ebef")
     ax.set_axisbelow(True)
     return ax
@@ -76,6 +78,8 @@ def title(ax: Axes, text: str, label: str | None = None) -> None:
     [line] = short_labels([text], 80)
     figure: Any = ax.figure
     if len(figure.axes) == 1:
+        if isinstance(figure, Plot):
+            figure.set_figwidth(max(figure.get_figwidth(), 0.09 * len(line)))
         figure.suptitle(line, x=0.01, ha="left", size=10, weight="bold")
     else:
         ax.set_title(line, pad=20 if ax.get_legend() else None)
@@ -97,7 +101,7 @@ def heat_table(
     is_turned = widest > cell[0] * 0.95
     width = _LETTER * max(map(len, rows)) + cell[0] * len(columns) + (0.7 if write else 1.5)
     height = cell[1] * len(rows) + 1.0 + (0.75 * widest if is_turned else 0)
-    ax = new_axes(max(width, 5.6), height, ax)
+    ax = new_axes(max(width, 5.4), height, ax)
     image = ax.imshow(
         values.to_numpy(float),
         cmap="Blues" if span[0] >= 0 else "PuOr_r",

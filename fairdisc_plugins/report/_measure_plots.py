@@ -1,5 +1,7 @@
 """Plots of proxies, leakage, outcomes and the sensitive ranking."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -28,10 +30,11 @@ from fairdisc_plugins.report._marks import (
     row_axes,
     title,
 )
-from fairdisc_plugins.report._style import BLUE, COLORS, ORANGE, new_axes, short_labels
+from fairdisc_plugins.report._style import BLUE, COLORS, GREY, INK, ORANGE, new_axes, short_labels
+from fairdisc_plugins.report._trade_off import TradeOff
 from fairdisc_plugins.tables import resolve_name
 
-_OUTCOMES = (("Unfavourable", BLUE, "dashed"), ("Favourable", ORANGE, "solid"))
+_OUTCOMES: tuple[Any, ...] = (("Unfavourable", BLUE, "dashed"), ("Favourable", ORANGE, "solid"))
 
 
 def proxies(result: ProxyResult, ax: Axes | None, most: int = 15) -> Axes:
@@ -59,8 +62,8 @@ def leakage(result: LeakageResult, ax: Axes | None, threshold: float | None = No
         limit_line(ax, threshold, f"Threshold {threshold:g}")
     ax.set_xlim(min(0.5, top["low"].min()), 1.06)
     part = first_of(len(top), len(result.findings), which="highest")
-    label = "AUC (0.5 is guessing, 1 is certainty), with its 95% interval"
-    title(ax, f"How well the other columns reveal the group{part}", label)
+    label = "AUC (0.5 is guessing), with its 95% interval"
+    title(ax, f"How well a group can be guessed{part}", label)
     return ax
 
 
@@ -128,7 +131,7 @@ def ranking(result: pd.DataFrame, ax: Axes | None, most: int = 12) -> Axes:
         raise DataError("No column is a candidate, so there is nothing to draw.")
     ax = bars(candidates.head(most), ax, form="{:,.0f}")
     part = first_of(most, len(candidates), "candidates", "highest")
-    title(ax, f"Columns that act like sensitive ones{part}", "α = stability x influence")
+    title(ax, f"Sensitive ranking{part}", "α = stability x influence")
     return ax
 
 
@@ -154,5 +157,26 @@ def _contours(view: Projection, ax: Axes) -> None:
         density = gaussian_filter(shares, 1.5, mode="constant").T
         levels = density.max() * np.array([0.1, 0.35, 0.7])
         ax.contour(x, y, density, levels, colors=color, linestyles=style, linewidths=1.1)
-        ax.scatter(*centre, color=color, marker="X", s=70, edgecolors="white", zorder=3)
+        ax.scatter(
+            centre[0], centre[1], color=color, marker="X", s=70, edgecolors="white", zorder=3
+        )
     ax.set(xticks=[], yticks=[])
+
+
+def trade_off(result: TradeOff, ax: Axes | None) -> Axes:
+    """Each fix's accuracy against its gap. The letters are the rows of `choices`."""
+    ax, tried, choices = new_axes(6.4, 3.4, ax), result.frontier, result.choices
+    ax.scatter(tried["gap"], tried["accuracy"], s=12, color=GREY)
+    ax.scatter(choices["gap"], choices["accuracy"], s=190, color=BLUE, edgecolors="white")
+    for letter, gap, accuracy in zip("ABCDE", choices["gap"], choices["accuracy"], strict=False):
+        ax.text(gap, accuracy, letter, ha="center", va="center", color="white", weight="bold")
+    line = ax.axhline(result.majority, color=INK, linestyle="--", linewidth=1)
+    legend(ax, [line], ["Always giving the commoner outcome"])
+    ax.margins(0.08)
+    ax.set_ylabel("Accuracy")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    title(
+        ax, f"Accuracy against the gap by {result.sensitive}", "Gap in selection (less is fairer)"
+    )
+    return ax

@@ -14,6 +14,7 @@ from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.report import _discrepancy_plots as discrepancy
 from fairdisc_plugins.report import _measure_plots as other
 from fairdisc_plugins.report._style import styled
+from fairdisc_plugins.report._trade_off import TradeOff
 
 _PLOTS: dict[type, dict[str, Callable[..., Axes]]] = {
     measures.DiscrepancyResult: {
@@ -34,6 +35,7 @@ _PLOTS: dict[type, dict[str, Callable[..., Axes]]] = {
     measures.PredictionGaps: {"rates": other.prediction_gaps},
     measures.LabelBias: {"metrics": other.label_bias},
     measures.SvdResult: {"projection": other.svd},
+    TradeOff: {"frontier": other.trade_off},
     pd.DataFrame: {"ranking": other.ranking},
 }
 

@@ -9,7 +9,9 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from fairdisc_plugins._printable import printable
 
@@ -20,7 +22,7 @@ COLORS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "
 _SETTINGS: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -76,8 +78,13 @@ def short_labels(labels: Iterable[object], longest: int = 30) -> list[str]:
 def to_svg(figure: Figure) -> str:
     """The same figure always gives the same text. Letters are left for the viewer to draw."""
     buffer = io.StringIO()
-    settings = _SETTINGS | {"svg.fonttype": "none", "svg.hashsalt": "fairdisc"}
+    settings: dict[Any, Any] = _SETTINGS | {"svg.fonttype": "none", "svg.hashsalt": "fairdisc"}
+    canvas, dpi = figure.canvas, figure.dpi
     with mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
+        # `savefig` would draw it twice, the first time only to lay it out.
+        svg_canvas: Any = FigureCanvasSVG(figure)
+        svg_canvas.print_svg(buffer, metadata=dict.fromkeys(["Date", "Creator", "Type"]))
+    figure.set_canvas(canvas)
+    figure.set_dpi(dpi)
     return buffer.getvalue()

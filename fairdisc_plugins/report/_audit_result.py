@@ -1,0 +1,114 @@
+"""What `audit` returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from markupsafe import escape
+
+from fairdisc_plugins._files import write_text
+from fairdisc_plugins._printable import printable
+from fairdisc_plugins._wording import counted
+from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.measures import (
+    DiscrepancyResult,
+    LeakageResult,
+    OutcomeRates,
+    ProxyResult,
+    SvdResult,
+)
+from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS, Check, Finding, Status
+from fairdisc_plugins.report._page import render
+from fairdisc_plugins.report._scope import Scope
+from fairdisc_plugins.report._trade_off import TradeOff
+from fairdisc_plugins.tables import WeightType
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """Findings, and the results behind them by sensitive column. It holds no rows."""
+
+    name: str
+    n_rows: int
+    scope: Scope
+    indicators: list[str]
+    findings: list[Finding]
+    outcomes: dict[str, OutcomeRates]
+    discrepancy: dict[str, DiscrepancyResult]
+    proxies: dict[str, ProxyResult]
+    leakage: dict[str, LeakageResult]
+    model: LatentClassModel | None
+    ranking: pd.DataFrame | None
+    svd: SvdResult | None
+    trade_offs: dict[str, TradeOff]
+    omitted: dict[str, str]
+    """The parts of the report that the data could not give, each with the reason."""
+    weights: str | None
+    weight_type: WeightType | None
+    is_weighted: bool
+    seed: int
+
+    @property
+    def status(self) -> Status:
+        """The worst of the findings. An audit that could check nothing has not passed."""
+        found = {finding.status for finding in self.findings}
+        return next((status for status in STATUS_WORDS if status in found), "unchecked")
+
+    @property
+    def headline(self) -> str:
+        if not self.findings:
+            return "Nothing was checked: no sensitive column was named or found."
+        wording = {
+            "fail": "found a problem",
+            "unchecked": "could not be made",
+            "inconclusive": "could not decide",
+            "pass": "passed",
+        }
+        counts = pd.Series([finding.status for finding in self.findings]).value_counts()
+        parts = [f"{counts[status]} {text}" for status, text in wording.items() if status in counts]
+        return f"Of {counted(len(self.findings), 'check')}, {', '.join(parts)}."
+
+    @property
+    def concerns(self) -> list[tuple[str, Check, list[Finding]]]:
+        """All but the passes, worst first: a title, a check, and its findings of one status."""
+        concerns = []
+        for status in ("fail", "unchecked", "inconclusive"):
+            for key, check in CHECKS.items():
+                if found := [f for f in self.findings if (f.check, f.status) == (key, status)]:
+                    title = check.problem if status == "fail" else check.question
+                    concerns.append((title, check, found))
+        return concerns
+
+    @property
+    def notes(self) -> list[str]:
+        """How values were read."""
+        results = [*self.outcomes.values(), *self.discrepancy.values(), *self.leakage.values()]
+        notes = [note for result in results for note in getattr(result, "notes", ())]
+        return list(dict.fromkeys([*self.scope.notes, *notes]))
+
+    def to_html(self) -> str:
+        """One page that needs no network and runs no script."""
+        return render(self)
+
+    def save(self, path: str | Path) -> None:
+        write_text(path, self.to_html())
+
+    def lines(self) -> list[tuple[Status | None, int, str]]:
+        """The summary, as each line's status, indent and text."""
+        lines: list[tuple[Status | None, int, str]] = [
+            (None, 0, f"Audit of {self.name}: {counted(self.n_rows, 'row')}. {self.headline}")
+        ]
+        lines += [(None, 0, text) for text in [*self.scope.assumptions, *self.scope.notes]]
+        for title, _, findings in self.concerns:
+            status = findings[0].status
+            lines += [(None, 0, ""), (status, 0, f"{STATUS_WORDS[status]}: {title}")]
+            lines += [(None, 2, f"{finding.sensitive}: {finding.summary}") for finding in findings]
+            lines.append((None, 2, f"What to do: {findings[0].advice}"))
+        return [(status, indent, printable(text)) for status, indent, text in lines]
+
+    def __repr__(self) -> str:
+        return "\n".join(" " * indent + text for _, indent, text in self.lines())
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 720px; border: 1px solid #ccc"
+        return f'<iframe sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'

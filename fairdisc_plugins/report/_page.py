@@ -1,0 +1,77 @@
+"""Results as HTML. Jinja escapes every value, and a plot is an image, in which nothing can run."""
+
+import base64
+import re
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from fairdisc_plugins._printable import printable
+from fairdisc_plugins._wording import counted, listing
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS
+from fairdisc_plugins.report._indicators import MOST_INDICATOR_LEVELS, MOST_INDICATORS
+from fairdisc_plugins.report._plot import plot, plots_of
+from fairdisc_plugins.report._style import to_svg
+
+
+def render(audit: Any) -> str:
+    by_place = {(finding.sensitive, finding.check): finding for finding in audit.findings}
+    return _templates().get_template("audit.html").render(audit=audit, finding_at=by_place)
+
+
+def notebook_html(result: Any) -> str | None:
+    """A result's first plot above its text. None leaves the notebook to show the text alone."""
+    if not plots_of(result):
+        return None
+    try:
+        picture = image(result)
+    except DataError:
+        return None
+    text = "\n".join(map(printable, repr(result).split("\n")))
+    return str(Markup("{}<pre>{}</pre>").format(picture, text))
+
+
+def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
+    figure = plot(result, kind, **options)
+    encoded = base64.b64encode(to_svg(figure).encode()).decode()
+    label = figure.get_suptitle() or figure.axes[0].get_title("left")
+    return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(label, encoded)
+
+
+def _with_code(text: str) -> Markup:
+    """For our own sentences, which put commands in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fairdisc_plugins.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    environment.globals.update(
+        CHECKS=CHECKS,
+        WORDS=STATUS_WORDS,
+        VERSION=version("fairdisc-plugins"),
+        image=image,
+        counted=counted,
+        listing=listing,
+        MOST_INDICATORS=MOST_INDICATORS,
+        MOST_INDICATOR_LEVELS=MOST_INDICATOR_LEVELS,
+    )
+    environment.filters.update(
+        code=_with_code,
+        percent="{:.1%}".format,
+        whole="{:,.0f}".format,
+        number="{:.2f}".format,
+        p_value=lambda p: "< 0.001" if p < 0.001 else f"{p:.2g}",
+    )
+    return environment

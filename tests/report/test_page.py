@@ -1,0 +1,76 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from fairdisc_plugins.report import audit
+from tests.browser import browser, page  # noqa: F401
+from tests.report.made_up import ATTACKS, hostile
+
+SECTIONS = ["Findings", "Discrepancy", "Classes", "Map of groups", "Number of classes", "Proxies"]
+SECTIONS += ["Leakage", "Sensitive ranking", "Outcomes", "Trade-off", "What was examined"]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return audit(
+        hostile(), sensitive=ATTACKS[1], target="hired", favorable_label=ATTACKS[0], name=ATTACKS[0]
+    )
+
+
+@pytest.fixture(scope="module")
+def report(result, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "audit.html"
+    result.save(path)
+    return path
+
+
+def test_the_page_works_offline_with_findings_first(page, report):  # noqa: F811
+    page.goto(report.as_uri())
+    assert page.locator("h2").all_inner_texts() == SECTIONS
+    widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+    assert len(widths) > 10
+    assert min(widths) > 300
+    for link in page.locator("a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+    assert page.locator(".finding.fail", has_text="What to do").count() == 4
+    assert page.problems == []
+
+
+def test_labels_stay_text(page, report):  # noqa: F811
+    page.goto(report.as_uri())
+    assert page.title() == f"Fairness audit of {ATTACKS[0]}"
+    assert page.locator("script, b, [onerror]").count() == 0
+    text = page.locator("body").text_content()
+    assert all(attack in text for attack in [*ATTACKS[:2], "</style><b>", "\\x1b[31m"])
+    assert page.problems == []
+
+
+def test_labels_stay_text_in_the_plots(report):
+    words = []
+    for encoded in re.findall(r'base64,([^"]+)"', report.read_text(encoding="utf-8")):
+        tree = ElementTree.fromstring(base64.b64decode(encoded))
+        assert not [node for node in tree.iter() if node.tag.endswith(("script", "img"))]
+        words += tree.itertext()
+    assert ATTACKS[0] in words
+    assert f"grade: {ATTACKS[3]}" in words
+
+
+def test_the_page_fits_a_phone(page, report):  # noqa: F811
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(report.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_notebook_shows_the_page_and_each_result(page, result):  # noqa: F811
+    page.set_content(result._repr_html_() + result.proxies[ATTACKS[1]]._repr_html_())
+    assert page.frame_locator("iframe").locator("h1").inner_text().endswith(ATTACKS[0])
+    assert ATTACKS[0] in page.locator("pre").inner_text()
+    assert page.locator("img").count() == 1
+    assert page.problems == []
+
+
+def test_the_same_audit_gives_the_same_page(result, report):
+    assert result.to_html() == report.read_text(encoding="utf-8")
+    assert "\x1b" not in repr(result)

@@ -1,0 +1,130 @@
+import itertools
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from scipy.spatial.distance import pdist
+from scipy.stats import binomtest
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+
+from fairdisc_plugins import DefinitionError, LatentClassModel, measures
+from fairdisc_plugins.report import plot, to_svg
+from fairdisc_plugins.report._measure_plots import wilson_interval
+from fairdisc_plugins.report._plot import plots_of
+from tests.report.made_up import unfair
+
+INDICATORS = ["education", "occupation", "marital-status"]
+HIRED = {"target": "hired", "favorable_label": "yes"}
+BY_SEX = {"groups": "sex", "indicators": ["grade", "score", "club", "site"]}
+RESULTS = {
+    "discrepancy": lambda f: measures.group_discrepancy(f, **BY_SEX),
+    "one class": lambda f: measures.group_discrepancy(f, groups="sex", indicators="club"),
+    "gaussian": lambda f: LatentClassModel(2, continuous="gaussian").fit(f[["score"]]),
+    "drift": lambda f: measures.discrepancy_drift(
+        f, baseline=measures.Baseline.fit(f[:500], **BY_SEX)
+    ),
+    "proxies": lambda f: measures.find_proxies(f, sensitive="sex"),
+    "leakage": lambda f: measures.sensitive_leakage(f, sensitive="sex"),
+    "outcomes": lambda f: measures.outcome_rates(f, groups=["sex", "site"], **HIRED),
+    "gaps": lambda f: measures.prediction_gaps(f, groups="sex", prediction="hired", **HIRED),
+    "label bias": lambda f: measures.label_bias(f, groups="sex", **HIRED),
+    "ranking": lambda f: measures.rank_sensitive_attributes(f, **HIRED),
+    "svd": lambda f: measures.verify_with_svd(f, columns="sex", **HIRED),
+}
+
+
+@pytest.fixture(scope="module")
+def by_race(adult):
+    return measures.group_discrepancy(adult, groups="race", indicators=INDICATORS, n_components=4)
+
+
+@pytest.fixture(scope="module")
+def crowded(adult):
+    frame = adult.assign(
+        origin=adult["native-country"] + ", or a place with a very long name indeed"
+    )
+    return measures.group_discrepancy(frame, groups="origin", indicators=INDICATORS, n_components=4)
+
+
+def boxes(figure, texts):
+    FigureCanvasAgg(figure).draw()
+    return [text.get_window_extent() for text in texts if text.get_text()]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", RESULTS)
+def test_every_plot_is_drawn_inside_its_figure_and_changes_no_setting(name):
+    result, settings = RESULTS[name](unfair()), dict(mpl.rcParams)
+    for kind in plots_of(result):
+        figure = plot(result, kind)
+        FigureCanvasAgg(figure).draw()
+        drawn = figure.get_tightbbox()
+        assert drawn.x0 >= -0.02, kind
+        assert drawn.x1 <= figure.get_figwidth() + 0.02, kind
+    assert dict(mpl.rcParams) == settings
+
+
+def test_the_heat_map_shows_the_matrix_and_its_intervals(by_race):
+    [ax] = by_race.plot().axes
+    assert np.allclose(ax.images[0].get_array().filled(0), by_race.matrix)
+    written = {text.get_position(): text.get_text() for text in ax.texts}
+    for pair in by_race.pairs.itertuples():
+        place = tuple(map(by_race.matrix.index.get_loc, (pair.group_a, pair.group_b)))
+        assert f"{pair.low:.2f} to {pair.high:.2f}" in written[place]
+        assert ("?" in written[place]) == (pair.p_value > 0.05)
+
+
+def test_the_map_is_the_pca_with_each_groups_nearest(by_race):
+    [ax] = by_race.plot("map").axes
+    expected = PCA(2).fit_transform(by_race.proportions)
+    assert np.allclose(pdist(ax.collections[0].get_offsets()), pdist(expected))
+    nearest = by_race.matrix.replace(0, np.nan).idxmin()["Black"]
+    assert f"Black → {by_race.matrix.index.get_loc(nearest) + 1}" in ax.texts[-1].get_text()
+
+
+def test_the_drivers_are_the_groups_real_shares(adult, by_race):
+    [ax] = by_race.plot("drivers", pair=("Black", "White")).axes
+    column, level = ax.get_yticklabels()[0].get_text().split(": ")
+    shares = (adult[column] == level).groupby(adult["race"]).mean()
+    drawn = [marks.get_offsets()[0, 0] for marks in ax.collections[1:]]
+    assert drawn == pytest.approx([shares["Black"], shares["White"]])
+
+
+@pytest.mark.parametrize("kind", ["heatmap", "classes"])
+def test_forty_long_labels_are_distinct_and_do_not_overlap(crowded, kind):
+    figure = crowded.plot(kind)
+    labels = figure.axes[0].get_yticklabels()
+    assert len({label.get_text() for label in labels}) == 40
+    assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes(figure, labels)))
+    assert "40 of 42 groups" in to_svg(figure)
+
+
+def test_wilson_intervals_match_scipy():
+    for k, n in [(0, 5), (3, 40), (900, 1000)]:
+        expected = binomtest(k, n).proportion_ci(method="wilson")
+        assert wilson_interval(np.array(k / n), np.array(n)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_plot_can_go_on_the_callers_axes(by_race):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert by_race.plot(ax=left) is by_race.plot("pairs", ax=right) is figure
+    assert right.get_title("left") == "The pairs furthest apart"
+
+
+def test_a_figure_shows_itself_in_a_notebook(by_race):
+    assert by_race.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_plot_that_does_not_exist_is_refused(by_race):
+    with pytest.raises(DefinitionError, match="'heatmap'"):
+        by_race.plot("pie")
+    with pytest.raises(DefinitionError, match="ranking"):
+        plot(pd.DataFrame())
+    clustered = measures.group_discrepancy(unfair(), **BY_SEX, model=KMeans(2))
+    with pytest.raises(DefinitionError, match="LatentClassModel"):
+        clustered.plot("profiles")
