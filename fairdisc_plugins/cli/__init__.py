@@ -7,13 +7,19 @@ import warnings
 
 import typer
 
+from fairdisc_plugins.cli._audit import audit
+from fairdisc_plugins.cli._check import check
+from fairdisc_plugins.cli._compare import compare
+from fairdisc_plugins.cli._debias import debias
 from fairdisc_plugins.cli._demo import demo
+from fairdisc_plugins.cli._init import init
 from fairdisc_plugins.cli._terminal import tell
 from fairdisc_plugins.errors import FairdiscError
 
 __all__ = ["app", "main"]
 
 COULD_NOT_RUN = 2
+_FLAGS = {"group_bins": "--bins", "max_gap": "--max-gap"}
 
 app = typer.Typer(
     help="Fairness gates and fixes for tabular data.",
@@ -23,6 +29,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.callback()(lambda: None)
+app.command()(audit)
+app.command()(check)
+app.command()(debias)
+app.command()(compare)
+app.command()(init)
 app.command()(demo)
 
 
@@ -43,4 +54,7 @@ def main() -> None:
 
 def _in_flags(message: str) -> str:
     """The library's messages name its arguments, which a command takes as options."""
-    return re.sub(r"weight_type='(\w+)'", r"--weight-type \1", message)
+    if sys.argv[1:2] not in (["audit"], ["debias"]):
+        return message
+    message = re.sub(r"weight_type='(\w+)'", r"--weight-type \1", message)
+    return re.sub(r"(?<![\w'])(group_bins|max_gap)\b", lambda found: _FLAGS[found[0]], message)

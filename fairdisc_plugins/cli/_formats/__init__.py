@@ -3,7 +3,7 @@
 from fairdisc_plugins.cli._formats._databases import database_file, database_name, open_database
 from fairdisc_plugins.cli._formats._large import is_large, open_large
 from fairdisc_plugins.cli._formats._read import read
-from fairdisc_plugins.cli._formats._sheet import Sheet
+from fairdisc_plugins.cli._formats._sheet import Sheet, format_of
 from fairdisc_plugins.cli._formats._write import (
     cells_for,
     check_writable,
@@ -17,6 +17,7 @@ __all__ = [
     "check_writable",
     "database_file",
     "database_name",
+    "format_of",
     "formula_columns",
     "is_large",
     "open_database",

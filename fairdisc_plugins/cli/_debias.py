@@ -1,0 +1,169 @@
+"""`fairdisc debias`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fairdisc_plugins._files import replacing
+from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins.cli import _options as options
+from fairdisc_plugins.cli._sources import Source, reads_source, split_names
+from fairdisc_plugins.cli._terminal import say, tell
+from fairdisc_plugins.errors import DefinitionError
+
+if TYPE_CHECKING:
+    from fairdisc_plugins.cli._fixes import Fix
+
+Method = Literal["tuned", "remove", "reweigh"]
+Metric = Literal["demographic_parity", "equal_opportunity", "equalized_odds", "worst"]
+
+_METHODS_OF = {
+    "max_gap": ["tuned"],
+    "metric": ["tuned"],
+    "threshold": ["remove"],
+    "indicators": ["reweigh"],
+    "by_label": ["reweigh"],
+    "keep": ["tuned", "remove"],
+}
+
+
+@reads_source
+def debias(
+    source: Source,
+    out: Annotated[
+        Path, typer.Option(help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.", metavar="FILE")
+    ],
+    sensitive: options.Sensitive = None,
+    target: options.Target = None,
+    favorable: options.Favorable = None,
+    method: Annotated[
+        Method | None,
+        typer.Option(
+            help="tuned: remove proxies and reweight until a model's gap is small (the default "
+            "with --target). remove: drop the proxies. reweigh: weight the groups to look alike "
+            "(the default without)."
+        ),
+    ] = None,
+    max_gap: Annotated[
+        float | None, typer.Option(help="tuned: the largest gap. [default: 0.05]", metavar="GAP")
+    ] = None,
+    metric: Annotated[
+        Metric | None, typer.Option(help="tuned: which gap. [default: demographic_parity]")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="remove: the proxy score. [default: 0.2]", metavar="SCORE")
+    ] = None,
+    indicators: options.Indicators = None,
+    by_label: Annotated[
+        bool, typer.Option("--by-label", help="reweigh: give the groups equal outcome rates too.")
+    ] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Columns never to remove.", metavar="COLUMNS")
+    ] = None,
+    keep_sensitive: Annotated[
+        bool, typer.Option("--keep-sensitive", help="Keep the sensitive columns, for checking.")
+    ] = False,
+    ignore: options.Ignore = None,
+    weights: options.Weights = None,
+    weight_type: options.WeightType = None,
+    bins: options.Bins = None,
+    weight_column: Annotated[
+        str, typer.Option(help="The name of the new weights.", metavar="NAME")
+    ] = "fairdisc_weight",
+    record: Annotated[
+        Path | None,
+        typer.Option(
+            help="The record of what changed. [default: OUT.changes.json]", metavar="FILE"
+        ),
+    ] = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Write the data without its proxies, or with weights that balance it.
+
+    The rows, their order and the values of the columns that stay are not changed.
+    """
+    if not sensitive:
+        raise DefinitionError("Name the columns with --sensitive; `fairdisc audit` suggests some.")
+    method = method or ("tuned" if target else "reweigh")
+    settings = {
+        "max_gap": max_gap,
+        "metric": metric,
+        "threshold": threshold,
+        "by_label": by_label or None,
+    }
+    _check_settings(method, target, settings | {"indicators": indicators, "keep": keep})
+    record = record or out.parent / f"{out.name}.changes.json"
+    source.protect(out, record)
+
+    from fairdisc_plugins.cli import _formats as formats
+    from fairdisc_plugins.cli._fixes import FIXES, Job
+
+    formats.check_writable(out)
+    sheet = source.contents
+    formats.check_writable(out, len(sheet.cells))
+    columns = list(sheet.cells.columns)
+    if method != "remove" and weight_column.casefold() in map(str.casefold, columns):
+        raise DefinitionError(
+            f"The data already has a column {quoted(weight_column)}. Choose another name with "
+            "--weight-column."
+        )
+    job = Job.of(
+        sheet.frame,
+        sensitive=split_names(sensitive, columns),
+        target=target,
+        favorable=favorable,
+        indicators=split_names(indicators, columns),
+        keep=split_names(keep, columns),
+        ignore=split_names(ignore, columns),
+        weights=weights,
+        weight_type=weight_type,
+        group_bins=options.read_bins(bins),
+        seed=seed,
+    )
+    fix = FIXES[method](
+        job, **{name: value for name, value in settings.items() if value is not None}
+    )
+    if keep_sensitive:
+        fix = fix.keeping(job.scope.sensitive)
+
+    cells = formats.cells_for(sheet, out).drop(columns=list(fix.removed))
+    if fix.weights is not None:
+        cells[weight_column] = fix.weights
+    about = {"source": source.name, "output": out.name, "method": method}
+    changes = json.dumps(about | fix.record(job, weight_column), indent=2, ensure_ascii=False)
+    with replacing(record) as draft:
+        draft.write_text(changes + "\n", encoding="utf-8")
+        formats.write_frame(cells, out, like=sheet)
+    if formats.format_of(out) == "text" and (risky := formats.formula_columns(cells)):
+        tell(
+            f"Note: A spreadsheet would read text in {listing(risky)} as formulas. To open the "
+            "data in one, write .xlsx."
+        )
+    say(f"Wrote {counted(len(cells), 'row')} to {out}, and what changed to {record}.", bold=True)
+    _show(fix, weight_column)
+
+
+def _check_settings(method: Method, target: str | None, settings: dict[str, Any]) -> None:
+    if target is None and (method == "tuned" or settings["by_label"]):
+        needy = "--method tuned" if method == "tuned" else "--by-label"
+        raise DefinitionError(f"{needy} needs --target.")
+    for name, value in settings.items():
+        if value is not None and method not in _METHODS_OF[name]:
+            methods = " or ".join(_METHODS_OF[name])
+            raise DefinitionError(f"--{name.replace('_', '-')} needs --method {methods}.")
+
+
+def _show(fix: "Fix", weight_column: str) -> None:
+    for column, reason in fix.removed.items():
+        say(f"Removed {quoted(column)}: {reason}")
+    if fix.weights is not None:
+        say(
+            f"Added {quoted(weight_column)}, from {fix.weights.min():.3g} to "
+            f"{fix.weights.max():.3g}. Train with it as the sample weight, not as a feature."
+        )
+    for name, (before, after) in fix.effects.items():
+        say(f"{name}: {before:.3f} before, {after:.3f} after")
+    for note in fix.notes:
+        say(note)

@@ -1,0 +1,69 @@
+"""A first suite, from an audit."""
+
+import json
+from typing import Any
+
+from great_expectations import ExpectationSuite
+
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.expectations._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
+from fairdisc_plugins.expectations._drift import ExpectGroupDiscrepancyDriftToBeBelow
+from fairdisc_plugins.expectations._outcomes import ExpectOutcomeRatioToBeAbove
+from fairdisc_plugins.expectations._proxies import (
+    ExpectNoIndirectSensitiveAttributes,
+    ExpectSensitiveLeakageToBeBelow,
+)
+from fairdisc_plugins.report import CHECKS, Audit
+
+DRIFT_THRESHOLD = 0.05
+
+
+def starter_suite(audit: Audit, name: str = "fairness") -> ExpectationSuite:
+    """The audit's own checks at its own thresholds, so that what failed there fails here.
+
+    Each sensitive column also gets a drift gate, with the audited data as its baseline.
+    """
+    if audit.is_weighted and audit.weights is None:
+        raise DefinitionError("A suite needs the weights in a column; audit with its name.")
+    gates = [gate for column in audit.scope.sensitive for gate in _gates(audit, column)]
+    if not gates:
+        raise DataError("The audit checked nothing, so there is no suite. Name a sensitive column.")
+    return ExpectationSuite(name, gates)
+
+
+def starter_suite_json(audit: Audit) -> str:
+    return json.dumps(starter_suite(audit).to_json_dict(), indent=2) + "\n"
+
+
+def _gates(audit: Audit, column: str) -> list[Any]:
+    scope = audit.scope
+    weights: dict[str, Any] = {"weight_column": audit.weights, "weight_type": audit.weight_type}
+    grouped: dict[str, Any] = {"group_columns": column}
+    scanned: dict[str, Any] = {
+        "sensitive_columns": column,
+        "target_column": scope.target,
+        "allowed_columns": scope.besides(column) or None,
+    }
+    gates = []
+
+    def add(kind: Any, check: str, **arguments: Any) -> None:
+        threshold, bins = CHECKS[check].threshold, scope.bins_of(column)
+        gates.append(kind(threshold=threshold, group_bins=bins, **weights, **arguments))
+
+    if scope.target is not None:
+        outcome = {"target_column": scope.target, "favorable_label": scope.favorable}
+        add(ExpectOutcomeRatioToBeAbove, "outcomes", **grouped, **outcome)
+    if audit.indicators:
+        model = {"indicator_columns": audit.indicators, "random_state": audit.seed}
+        add(ExpectMaxGroupDiscrepancyToBeBelow, "discrepancy", **grouped, **model)
+    if scope.features:
+        add(ExpectNoIndirectSensitiveAttributes, "proxies", **scanned)
+        add(ExpectSensitiveLeakageToBeBelow, "leakage", **scanned, random_state=audit.seed)
+    if column in audit.discrepancy:
+        drift: dict[str, Any] = {
+            "baseline": audit.discrepancy[column],
+            "threshold": DRIFT_THRESHOLD,
+            "notes": "A pass means no worse than the audited data; it does not mean fair.",
+        }
+        gates.append(ExpectGroupDiscrepancyDriftToBeBelow(**drift, **weights))
+    return gates
