@@ -1,0 +1,207 @@
+"""The methods that can be named, and how a user's own are run."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._wording import listing
+from fairdisc_plugins.comparison import _aif360
+from fairdisc_plugins.comparison._capuchin import Capuchin, Repair
+from fairdisc_plugins.comparison._models import by_name, seeded
+from fairdisc_plugins.comparison._nsga import NSGAFeatureSelector
+from fairdisc_plugins.comparison._result import MAJORITY
+from fairdisc_plugins.comparison._runs import Method, Prepared
+from fairdisc_plugins.comparison._task import Rows, Split
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.preprocessing import (
+    FrameEncoder,
+    LatentClassReweighing,
+    SensitiveAttributeRemover,
+    TunedDebiaser,
+)
+
+_N_CONSTRUCTED = 10
+
+
+def _selecting(split: Split, select: Callable[[Rows], pd.DataFrame]) -> Prepared:
+    return Prepared(select(split.train), split.train.y, split.train.weight, select)
+
+
+def _majority(split: Split) -> Prepared:
+    label = int(np.average(split.train.y, weights=split.train.weight) > 0.5)
+    prepared = _selecting(split, lambda rows: rows.X[[]])
+    return replace(prepared, predict=lambda rows: np.full(len(rows.y), label))
+
+
+def _none(split: Split) -> Prepared:
+    return _selecting(split, lambda rows: rows.X)
+
+
+def _unawareness(split: Split) -> Prepared:
+    return _selecting(split, split.unaware)
+
+
+def _remover(split: Split) -> Prepared:
+    return _noting_removals(
+        split, _fit(SensitiveAttributeRemover(sensitive=split.sensitive), split)
+    )
+
+
+def _latent_reweighing(split: Split) -> Prepared:
+    return _fit(LatentClassReweighing(groups=split.sensitive), split)
+
+
+def _tuned(max_gap: float, split: Split, model: Any) -> Prepared:
+    tuner = TunedDebiaser(
+        sensitive=split.sensitive, max_gap=max_gap, estimator=seeded(model, split.seed)
+    )
+    return _noting_removals(split, _fit(tuner, split))
+
+
+def _capuchin(repair: Repair, split: Split) -> Prepared:
+    capuchin = Capuchin(split.sensitive, repair=repair)
+    prepared = _fit(capuchin, split)
+    note = (
+        f"Inadmissible: {listing(capuchin.inadmissible_, 8)}; {capuchin.alone_:.0%} of rows are "
+        "alone in their stratum."
+    )
+    return replace(prepared, note=note)
+
+
+def _nsga(fair: bool, split: Split) -> Prepared:
+    selector = NSGAFeatureSelector(
+        split.sensitive, fair=fair, n_constructed=_N_CONSTRUCTED * fair, random_state=split.seed
+    )
+    prepared = _fit(selector, split)
+    aims = "accuracy, size and parity, with constructed features" if fair else "accuracy and size"
+    return replace(prepared, note=f"By {aims}. Kept {listing(selector.selected_, 8)}.")
+
+
+def _correlation_remover(split: Split) -> Prepared:
+    fitted = FrameEncoder().fit(split.unaware(split.train))
+    groups = np.unique(split.train.group)[1:]
+
+    def matrix(rows: Rows) -> Any:
+        return np.hstack([rows.group[:, None] == groups, fitted.transform(split.unaware(rows))])
+
+    remover = _fairlearn("preprocessing").CorrelationRemover(
+        sensitive_feature_ids=list(range(len(groups)))
+    )
+    remover.fit(matrix(split.train))
+    return _selecting(split, lambda rows: pd.DataFrame(remover.transform(matrix(rows))))
+
+
+def _exponentiated_gradient(split: Split, model: Any) -> Prepared:
+    reductions, train = _fairlearn("reductions"), split.train
+    fitted = FrameEncoder().fit(split.unaware(train))
+    mixture = reductions.ExponentiatedGradient(
+        seeded(model, split.seed), reductions.DemographicParity()
+    )
+    mixture.fit(fitted.transform(split.unaware(train)), train.y, sensitive_features=train.group)
+
+    def predict(rows: Rows) -> Any:
+        return mixture.predict(fitted.transform(split.unaware(rows)), random_state=split.seed)
+
+    note = "In-processing, for reference; its predictions are randomised."
+    note += " It cannot train on the weights." * (train.weight is not None)
+    return replace(_unawareness(split), note=note, predict=predict)
+
+
+def _users_estimator(estimator: Any, split: Split) -> Prepared:
+    return _fit(seeded(estimator, split.seed), split)
+
+
+def _fit(estimator: Any, split: Split) -> Prepared:
+    """Fit a scikit-learn style pre-processor, which may return weights, or resample the rows."""
+    train, y, weight = split.train, split.train.y, split.train.weight
+    resamples = hasattr(estimator, "fit_resample")
+    fit = estimator.fit_resample if resamples else estimator.fit_transform
+    # scikit-learn's own fit_transform names no weights, and passes them on to fit.
+    takers = [fit, getattr(estimator, "fit", fit)]
+    takes_weights = any("sample_weight" in signature(taker).parameters for taker in takers)
+    given = {"sample_weight": weight} if weight is not None and takes_weights else {}
+    X = fit(train.X.copy(), y.copy(), **given)
+    if resamples:
+        X, y, weight = (*X, None)[:3]
+    elif isinstance(X, tuple):
+        X, learned = X
+        weight = np.asarray(learned) * (1 if given or weight is None else weight)
+
+    def unaware(values: Any) -> pd.DataFrame:
+        frame = pd.DataFrame(values.toarray() if issparse(values) else values)
+        return frame.drop(columns=split.sensitive, errors="ignore").reset_index(drop=True)
+
+    def transform(rows: Rows) -> pd.DataFrame:
+        return unaware(estimator.transform(rows.X) if hasattr(estimator, "transform") else rows.X)
+
+    return Prepared(unaware(X), np.asarray(y), weight, transform)
+
+
+def _noting_removals(split: Split, prepared: Prepared) -> Prepared:
+    removed = [name for name in split.train.X if name not in prepared.X]
+    return replace(prepared, note=f"Removed {listing(removed, 8)}.")
+
+
+def _fairlearn(module: str) -> Any:
+    return import_extra(f"fairlearn.{module}", "compare")
+
+
+def _built_in(max_gap: float) -> dict[str, Method]:
+    pymoo = partial(import_extra, "pymoo.algorithms.moo.nsga2", "compare")
+    return {
+        MAJORITY: Method(_majority),
+        "none": Method(_none),
+        "unawareness": Method(_unawareness),
+        "remover": Method(_remover),
+        "latent_reweighing": Method(_latent_reweighing),
+        "tuned": Method(partial(_tuned, max_gap), per_model=True),
+        "reweighing": Method(_aif360.reweighing, load=_aif360.algorithms),
+        "disparate_impact_remover": Method(
+            _aif360.disparate_impact_remover, load=_aif360.algorithms
+        ),
+        "lfr": Method(_aif360.lfr, load=_aif360.algorithms),
+        "correlation_remover": Method(
+            _correlation_remover, load=partial(_fairlearn, "preprocessing")
+        ),
+        "exponentiated_gradient": Method(
+            _exponentiated_gradient, per_model=True, load=partial(_fairlearn, "reductions")
+        ),
+        "capuchin": Method(partial(_capuchin, "coupling")),
+        "capuchin_mf": Method(partial(_capuchin, "factorization")),
+        "nsga2": Method(partial(_nsga, False), load=pymoo),
+        "nsga2_fair": Method(partial(_nsga, True), load=pymoo),
+    }
+
+
+METHODS = tuple(_built_in(0.0))
+_SLOW = {"disparate_impact_remover", "lfr", "exponentiated_gradient", "nsga2", "nsga2_fair"}
+
+
+def choose_methods(methods: Any, max_gap: float) -> dict[str, Method]:
+    known = _built_in(max_gap)
+    if methods is None:
+        methods = [name for name in known if name not in _SLOW]
+    chosen = {MAJORITY: known[MAJORITY]}
+    for name, method in by_name("method", methods, known).items():
+        if name == MAJORITY and method is not known[MAJORITY]:
+            raise DefinitionError(f"The name {MAJORITY!r} is kept for the majority class.")
+        if isinstance(method, Method):
+            chosen[name] = method
+        elif _aif360.is_transformer(method):
+            prepare = partial(_aif360.users_transformer, method)
+            chosen[name] = Method(prepare, load=_aif360.algorithms)
+        elif hasattr(method, "fit_transform") or hasattr(method, "fit_resample"):
+            chosen[name] = Method(partial(_users_estimator, method))
+        else:
+            raise DefinitionError(
+                "A method must be a name, an AIF360 Transformer, or have fit_transform or "
+                f"fit_resample; got {type(method).__name__}."
+            )
+    return chosen

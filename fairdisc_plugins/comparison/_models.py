@@ -1,0 +1,77 @@
+"""The classifiers that are trained after each method."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+
+from fairdisc_plugins._arguments import as_list
+from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.preprocessing import FrameEncoder, default_classifier
+from fairdisc_plugins.preprocessing._models import fit_weighted, takes_frames
+
+MODELS = {
+    "linear": default_classifier(),
+    # Early stopping would validate on copies of training rows, where a method repeats rows.
+    "boosted": HistGradientBoostingClassifier(
+        learning_rate=0.25, max_iter=40, early_stopping=False
+    ),
+}
+
+
+def fit_model(model: Any, X: pd.DataFrame, y: Any, weight: Any = None, seed: int = 0) -> Any:
+    """A fitted copy of `model`. Unless it is a pipeline, an encoder goes before it."""
+    model = seeded(model, seed)
+    if not takes_frames(model):
+        model = make_pipeline(FrameEncoder(), model)
+    return fit_weighted(model, X, y, np.ones(len(y)) if weight is None else weight)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, in which each `random_state` that was left open is `seed`."""
+    fresh = clone(estimator, safe=False)
+    settings = fresh.get_params() if hasattr(fresh, "get_params") else {}
+    unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+    return fresh.set_params(**dict.fromkeys(unset, seed)) if unset else fresh
+
+
+def choose_models(models: Any) -> dict[str, Any]:
+    chosen = by_name("model", models, MODELS)
+    for name, model in chosen.items():
+        if not (hasattr(model, "__sklearn_tags__") and is_classifier(model)):
+            raise DefinitionError(f"The model {quoted(name)} is not a scikit-learn classifier.")
+    return chosen
+
+
+def by_name(noun: str, given: Any, known: Mapping[str, Any]) -> dict[str, Any]:
+    """Read one item, a list or a mapping, where an item is a name in `known` or an object."""
+    if isinstance(given, Mapping):
+        pairs = [(str(name), item) for name, item in given.items()]
+    else:
+        items = [x for item in as_list(given) for x in (known if _key(item) == "all" else [item])]
+        pairs = [(_key(item) or type(item).__name__, item) for item in items]
+    chosen: dict[str, Any] = {}
+    for name, item in pairs:
+        if isinstance(item, type):
+            raise DefinitionError(f"Pass an instance of {item.__name__}, not the class.")
+        if (key := _key(item)) is not None and key not in known:
+            near = "".join(f" Did you mean {x!r}?" for x in get_close_matches(key, known, n=1))
+            raise DefinitionError(
+                f"There is no {noun} {quoted(item)}.{near} The {noun}s are {listing(known, 20)}."
+            )
+        found = item if key is None else known[key]
+        if chosen.setdefault(name, found) is not found:
+            raise DefinitionError(f"Two {noun}s are both {name}; name each in a mapping.")
+    if not chosen:
+        raise DefinitionError(f"Name at least one {noun}.")
+    return chosen
+
+
+def _key(item: object) -> str | None:
+    return item.strip().casefold().replace("-", "_") if isinstance(item, str) else None

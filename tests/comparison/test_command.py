@@ -1,0 +1,51 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairdisc_plugins.comparison import compare
+from tests.comparison.data import TASK, applicants
+
+DATA = applicants()
+
+
+@pytest.fixture
+def command(tmp_path):
+    DATA.to_csv(tmp_path / "people.csv", index=False, sep=";")
+
+    def run(options):
+        start = [sys.executable, "-c", "from fairdisc_plugins.cli import main; main()", "compare"]
+        task = "people.csv --sensitive sex --target hired --favorable yes --splits 2 --jobs 1"
+        return subprocess.run(
+            [*start, *task.split(), *options.split()], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_it_prints_and_writes_what_the_function_returns(command, tmp_path):
+    done = command("--methods none,reweighing --output runs.csv --plot plot.png")
+    assert (done.returncode, done.stderr) == (0, "")
+    expected = compare(DATA, **TASK, methods=["none", "reweighing"], n_splits=2)
+    assert expected.cells("boosted")["DP gap"]["reweighing"] in done.stdout
+    written = pd.read_csv(tmp_path / "runs.csv")
+    np.testing.assert_allclose(written["accuracy"], expected.runs["accuracy"])
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--output people.csv", "would change the input"),
+        ("--plot plot.docx", "--plot must end in"),
+        ("--methods reweighting", "'reweighing'"),
+        ("--methods remover --exclude skill,town", "Every method failed"),
+    ],
+)
+def test_it_exits_with_2_and_the_cause(command, options, message):
+    done = command(options)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
