@@ -1,8 +1,8 @@
 """Load a suite file and run it, with no GX project."""
 
 import json
-import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from great_expectations.data_context.types.base import (
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.expectations.expectation import Expectation
 
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DefinitionError
@@ -41,34 +42,42 @@ def load_suite(path: str | Path) -> gx.ExpectationSuite:
 
 def run_suite(
     data: Any,
-    suite: gx.ExpectationSuite | str | Path,
+    suite: gx.ExpectationSuite | Sequence[Expectation] | str | Path,
     *,
     parameters: Mapping[str, Any] | None = None,
 ) -> SuiteResult:
-    """Run a suite, GX's built-in expectations included, on a frame or a `SqlSource`."""
-    suite = _not_empty(suite) if isinstance(suite, gx.ExpectationSuite) else load_suite(suite)
+    """Run a suite, a suite file or a list of expectations in a throwaway GX checkpoint.
+
+    `data` is a frame in memory or a `SqlSource`. GX's built-in expectations run too.
+    """
+    if isinstance(suite, str | Path):
+        suite = load_suite(suite)
+    elif not isinstance(suite, gx.ExpectationSuite):
+        suite = gx.ExpectationSuite("fairness", [e.configuration for e in suite])
+    _not_empty(suite)
     filled = _with_parameters(suite, {**suite.suite_parameters, **(parameters or {})})
     # Opening the data first names a missing table or an empty batch, which built-ins would pass.
     columns = as_table(data).columns
     for expectation in filled.expectations:
         check_names(condition_columns(getattr(expectation, "row_condition", None)), columns)
-    sources = _scratch_sources()
-    with engine_errors("Great Expectations"):
-        if isinstance(data, SqlSource):
-            results = _validate_in_database(sources, data, filled)
-        else:
-            asset = sources.add_pandas("frames").add_dataframe_asset("frame")
-            frame = nw.from_native(data, eager_only=True).to_pandas()
-            batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
-                {"dataframe": frame}
-            )
-            results = batch.validate(filled).results
-    by_id = {result.expectation_config.id: result for result in results}
+    context = _scratch_context()
+    with (
+        engine_errors("Great Expectations"),
+        _batches(context, data) as (batches, batch_parameters),
+    ):
+        filled = context.suites.add(filled)
+        definition = gx.ValidationDefinition(name="rows", data=batches, suite=filled)
+        definitions = [context.validation_definitions.add(definition)]
+        checkpoint = gx.Checkpoint(
+            name="gate", validation_definitions=definitions, result_format="BASIC"
+        )
+        [run] = context.checkpoints.add(checkpoint).run(batch_parameters).run_results.values()
+    by_id = {result.expectation_config.id: result for result in run.results}
     return SuiteResult(suite.name, [Check.of(by_id[e.id]) for e in filled.expectations])
 
 
-def _scratch_sources() -> Any:
-    """The data sources of a throwaway context. GX's current context, if any, stays so."""
+def _scratch_context() -> Any:
+    """GX's current context, if there is one, stays so."""
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=ProgressBarsConfig(globally=False),
@@ -78,7 +87,7 @@ def _scratch_sources() -> Any:
         project_manager.get_current_project()
     except gx.exceptions.DataContextRequiredError:
         project_manager.set_project(context)
-    return context.data_sources
+    return context
 
 
 def _not_empty(suite: gx.ExpectationSuite) -> gx.ExpectationSuite:
@@ -88,7 +97,7 @@ def _not_empty(suite: gx.ExpectationSuite) -> gx.ExpectationSuite:
 
 
 def _with_parameters(suite: gx.ExpectationSuite, parameters: dict[str, Any]) -> gx.ExpectationSuite:
-    """A copy with its parameters filled in and checked, and an id for each expectation."""
+    """A copy with its parameters filled in and checked."""
     configurations = suite.expectation_configurations
     for configuration in configurations:
         try:
@@ -98,19 +107,29 @@ def _with_parameters(suite: gx.ExpectationSuite, parameters: dict[str, Any]) -> 
                 v["$PARAMETER"] for v in configuration.kwargs.values() if is_suite_parameter(v)
             ]
             raise DefinitionError(f"The suite needs a value for {listing(needed)}.") from None
-        configuration.id = str(uuid.uuid4())
     entries = [{**c.to_json_dict(), "kwargs": c.kwargs} for c in configurations]
     check_buildable({"name": suite.name, "expectations": entries})
     return gx.ExpectationSuite(suite.name, entries)
 
 
-def _validate_in_database(sources: Any, data: SqlSource, suite: gx.ExpectationSuite) -> Any:
+@contextmanager
+def _batches(context: Any, data: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """A batch definition for the data, and the parameters that select its batch."""
+    if not isinstance(data, SqlSource):
+        frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            raise DefinitionError(
+                "run_suite takes a frame in memory or a SqlSource; use a GX checkpoint for Spark."
+            )
+        asset = context.data_sources.add_pandas("frames").add_dataframe_asset("frame")
+        yield asset.add_batch_definition_whole_dataframe("all"), {"dataframe": frame.to_pandas()}
+        return
     if not isinstance(data.database, str | sa.URL) or not isinstance(data.table or data.query, str):
         raise DefinitionError(
             "A suite runs on a database URL, with a table's name or a query's text."
         )
     url = sa.make_url(data.database).render_as_string(hide_password=False)
-    source = sources.add_sql("database", connection_string=url)
+    source = context.data_sources.add_sql("database", connection_string=url)
     if isinstance(data.table, str):
         # GX's own table asset changes the case of a name, and cannot take one with a quote.
         rows = source.get_engine().dialect.identifier_preparer.format_table(
@@ -120,6 +139,6 @@ def _validate_in_database(sources: Any, data: SqlSource, suite: gx.ExpectationSu
         rows = f"(\n{str(data.query).strip().rstrip(';')}\n) AS batch"
     asset = source.add_query_asset("rows", query=f"SELECT * FROM {rows}")
     try:
-        return asset.add_batch_definition_whole_table("all").get_batch().validate(suite).results
+        yield asset.add_batch_definition_whole_table("all"), {}
     finally:
         source.get_engine().dispose()

@@ -17,6 +17,7 @@ from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_e
 from fairdisc_plugins.measures._near_duplicates import clusters_of, find_near_duplicates
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._proxy_scores import (
+    SCAN_BINS,
     ProxyMethod,
     score_against_groups,
     score_by_pearson,
@@ -35,7 +36,6 @@ from fairdisc_plugins.tables import (
 )
 
 MAX_COLUMNS = 5000
-SCAN_BINS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy.special import betainc
 
 from fairdisc_plugins._arrays import Floats, ratio
 from fairdisc_plugins._progress import progress
 from fairdisc_plugins.measures._contrast import Contrast
 from fairdisc_plugins.tables import (
+    FEW_VALUES,
     MAX_LEVELS,
     Bins,
     Categories,
@@ -22,6 +24,8 @@ from fairdisc_plugins.tables import (
 )
 
 ProxyMethod: TypeAlias = Literal["balanced", "cramers_v", "pearson"]
+
+SCAN_BINS = 10
 
 
 class Scores(NamedTuple):
@@ -65,6 +69,10 @@ def score_against_groups(
                 values = np.where(tell_more, as_codes.values, values)
                 tests.append(as_codes.p_values)
             p_values = np.minimum(len(tests) * np.min(tests, axis=0), 1)
+        elif (binned := _binned_text(counts, coding)) is not None:
+            as_numbers = _score_levels(binned, method)
+            values = np.maximum(values, as_numbers.values)
+            p_values = np.minimum(2 * np.minimum(p_values, as_numbers.p_values), 1)
         scores.append(Scores(values, p_values))
     return scores
 
@@ -112,6 +120,26 @@ def _may_be_codes(profile: Profile) -> bool:
         and profile.is_whole
         and profile.distinct <= min(profile.rows / 2, MAX_LEVELS)
     )
+
+
+def _binned_text(counts: Counts, coding: Coding) -> Counts | None:
+    """One stray `?` turns a column of measurements into text, which would look like an identifier.
+
+    If nearly all of many labels are numbers, this merges them into bins and the rest into one.
+    """
+    if len(coding.labels) <= FEW_VALUES:
+        return None
+    numbers = pd.to_numeric(np.array(coding.labels, dtype=object), errors="coerce").astype(float)
+    known = np.flatnonzero(~np.isnan(numbers))
+    if len(known) < 0.9 * len(numbers):
+        return None
+    known = known[np.argsort(numbers[known])]
+    weights = counts.weight.sum(axis=0)[known]
+    profile = Profile(coding.column, "number", numbers[known], weights, weights.sum(), len(known))
+    bins = Bins.at_quantiles(profile, SCAN_BINS)
+    merged = bins.encode(np.append(numbers, [np.nan, np.nan]))
+    places = np.add.outer(np.arange(len(counts.rows)) * bins.n_codes, merged)
+    return counts.map(np.ravel).gather(places.ravel(), (len(counts.rows), bins.n_codes))
 
 
 def _one_against_rest(counts: Counts) -> Contrast:

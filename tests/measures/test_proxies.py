@@ -109,6 +109,12 @@ def test_free_text_that_one_group_leaves_blank_is_a_proxy():
     assert score(notes, sex) == (pytest.approx(1, abs=0.001), True)
 
 
+def test_numbers_that_were_read_as_text_are_still_scored(rng):
+    height = rng.normal(165 + 13 * SEX, 7)
+    as_text = np.where(np.arange(N) == 0, "?", height.astype(str))
+    assert score(as_text) == (pytest.approx(score(height)[0], abs=0.02), True)
+
+
 def test_dates_are_numbers(rng):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(300, size=N) + 200 * SEX, "D")
     assert (
