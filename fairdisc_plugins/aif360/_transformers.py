@@ -39,7 +39,7 @@ class _Adapter(Transformer):  # type: ignore[misc]
 
     @dont_decorate  # type: ignore[untyped-decorator]
     def transform(self, dataset: Any) -> Any:
-        """A new dataset, for training or held-out rows. `metadata["fairdisc"]` says what changed."""
+        """A new dataset, for training or held-out rows. `metadata["fairdisc"]` is a report."""
         if not hasattr(self, "estimator_"):
             raise NotFittedError(f"Fit this {type(self).__name__} before calling transform.")
         frame, removed = dataset_to_frame(dataset), getattr(self.estimator_, "removed_", [])

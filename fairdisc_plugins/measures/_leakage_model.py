@@ -33,15 +33,17 @@ class Attack:
         self._medians = np.median(self._codes, axis=1, keepdims=True)
         self._pairs = self._strongest_pairs()
         smaller = int(np.bincount(self._y).min())
+        features = self._features(self._codes, training=True)
         self._model = HistGradientBoostingClassifier(
             learning_rate=0.3,
             max_iter=int(np.clip(smaller // 10, 8, 25)),
             max_leaf_nodes=int(np.clip(smaller // 100, 4, 16)),
             min_samples_leaf=int(np.clip(smaller // 4, 1, 20)),
             l2_regularization=1.0,
+            monotonic_cst=self._directions(),
             early_stopping=False,
             random_state=seed,
-        ).fit(self._features(self._codes, training=True), self._y, self._balanced)
+        ).fit(features, self._y, self._balanced)
         self.auc = self._auc(self._held_out)
 
     def drops(self) -> Floats:
@@ -75,6 +77,13 @@ class Attack:
         high = codes > self._medians
         for first, second in self._pairs:
             yield high[first] ^ high[second]
+
+    def _directions(self) -> list[int]:
+        """A higher share at a row's level may only raise its score. An even sample seldom draws
+        a row's twin, and a free model would learn from that to read the share backwards."""
+        is_present = np.column_stack([self._rows.is_ordered, self._rows.has_levels])
+        rises = np.column_stack([np.zeros_like(self._sizes), self._sizes > MANY_LEVELS])
+        return [*rises[is_present].tolist(), *[0] * len(self._pairs)]
 
     def _fit_rates(self, j: int) -> Floats:
         """Replace each level by the group's share of it. Where levels are many, a training row's

@@ -153,7 +153,8 @@ def _score(coding: Coding, counts: Counts, min_rows: int, min_ratio: float) -> d
     p_values = Contrast(levels, levels.rest()).p_values()
     either = ratios.max(axis=1)
     # The surest level of those that differ enough, or else the one that differs most.
-    shown = np.lexsort([-either, np.where(_reaches(either, min_ratio), p_values, 2.0)])[0]
+    doubt = np.where(_reaches(either, min_ratio), p_values, 2.0)
+    shown = np.lexsort([-either.round(6), np.log(doubt + 1e-300).round(4)])[0]
     return {
         "stability": stability(levels[levels.rows.sum(axis=1) >= min_rows]),
         "influence": influence,

@@ -12,6 +12,18 @@ from fairdisc_plugins.tables import number_combinations
 _SWEEPS, _LAST_STEPS, _TOLERANCE = 100, 50, 1e-4
 
 
+def _pooled_shares(amounts: Floats) -> Floats:
+    """From groups x levels. A group has no say in a level that it lacks, or the level would be
+    weighed away; that makes this the fit of quasi-independence."""
+    has, pooled = amounts > 0, shares_of(amounts.sum(axis=0))
+    for _ in range(0 if has[:, pooled > 0].all() else _LAST_STEPS):
+        last, reach = pooled, ratio(amounts.sum(axis=1), has @ pooled)
+        pooled = shares_of(ratio(amounts.sum(axis=0), reach @ has))
+        if np.abs(pooled - last).max() < 1e-9:
+            break
+    return pooled
+
+
 @dataclass(frozen=True, eq=False)
 class Raking:
     """A row's weight is the product of one factor for each margin, held within the cap."""
@@ -47,8 +59,7 @@ class Raking:
             factors = raking.log_factors[j]
             now = np.bincount(places[j], mass * raking._bounded(logs), factors.size)
             now = now.reshape(factors.shape)
-            # A group that lacks a level has no say in its share, or the level would vanish.
-            pooled = ratio(sets_target @ now, (sets_target * totals) @ (now > 0))
+            pooled = _pooled_shares(now[sets_target])
             pooled = np.where(pooled > 0, pooled, now.sum(axis=0) / totals.sum())
             wanted = shares_of(pooled * (now > 0)) * totals[:, None]
             step = np.log(ratio(wanted, now, 1.0))

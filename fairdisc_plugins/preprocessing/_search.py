@@ -13,8 +13,8 @@ from fairdisc_plugins.preprocessing._steering import Steering
 from fairdisc_plugins.preprocessing._tilt import RATES, Strata, tilted_weights
 from fairdisc_plugins.preprocessing._trials import Trials, stratified_order
 
-_MOST_STEPS = 8
-_CLOSE_ENOUGH = 0.85
+_MOST_STEPS, _PATIENCE = 10, 3
+_CLOSE_ENOUGH, _REAL_GAIN = 0.8, 0.9
 _LEAST_SKILL, _LEAST_VARIETY = 0.25, 0.1
 
 
@@ -43,14 +43,18 @@ class Search:
             if any(s <= set(removed) for s in hopeless) or not self._trials.has_features(kept):
                 continue
             self._trials.use(kept, splits, warm)
-            for step, point in enumerate(self._walk(tuple(removed))):
+            rival = self.best
+            for point in self._walk(tuple(removed)):
                 self.points.append(point)
-                scores, best = point.scores, self.best
-                # Tilting and removing more both cost accuracy, so neither can now catch up.
-                if best is not None and (
-                    (best is point and step == 0) or self._trails(scores, best)
-                ):
-                    hopeless += [set(removed)] * (step == 0)
+                scores, is_untilted = point.scores, point.scores["strength"] == 0
+                trails = rival is not None and scores["accuracy"] < rival.scores["accuracy"]
+                # Tilting and removing more both cost accuracy, so neither could now do better.
+                if is_untilted and (trails or scores["meets"]):
+                    hopeless.append(set(removed))
+                    break
+                if rival is not None and self._gains_nothing(scores):
+                    break
+                if trails and scores["gap"] > self._max_gap:
                     break
 
     @property
@@ -70,15 +74,20 @@ class Search:
             chosen=[point is best for point in self.points],
         )
 
-    def _trails(self, scores: dict[str, Any], best: Point) -> bool:
-        is_untilted_or_short = scores["strength"] == 0 or scores["gap"] > self._max_gap
-        is_own = best.scores["removed"] == scores["removed"]
-        return is_untilted_or_short and not is_own and scores["accuracy"] < best.scores["accuracy"]
+    def _gains_nothing(self, scores: dict[str, Any]) -> bool:
+        """Whether a removal costs accuracy and leaves the gap much as it was."""
+        first = self.points[0].scores
+        return bool(
+            scores["strength"] == 0
+            and scores["accuracy"] < first["accuracy"]
+            and scores["gap"] > _REAL_GAIN * first["gap"]
+        )
 
     def _walk(self, removed: tuple[str, ...]) -> Iterator[Point]:
         strata = self._strata
         steering = Steering(strata, self._tuned, self._trials.features, self._max_gap)
         multipliers = np.zeros(self._tuned.sum())
+        gaps: list[float] = []
         for step in range(_MOST_STEPS):
             cell_weights = tilted_weights(steering.contrasts, multipliers)
             weights = cell_weights[strata.cell] * strata.base
@@ -87,10 +96,15 @@ class Search:
             # A tilt must not change the total weight, which sets how hard a model is regularised.
             scale = strata.base.sum() / weights.sum()
             predicted, chances = self._trials.predict(weights * scale)
-            scores = {"removed": removed, "strength": steering.strength(multipliers)}
+            scores: dict[str, Any] = {
+                "removed": removed,
+                "strength": steering.strength(multipliers),
+            }
             scores |= self._score(predicted)
             yield Point(scores, cell_weights * scale)
-            gap = self.points[-1].scores["gap"]
+            gaps.append(gap := scores["gap"])
+            if step - np.argmin(gaps) >= _PATIENCE:
+                return
             if gap <= self._max_gap and (step == 0 or gap >= _CLOSE_ENOUGH * self._max_gap):
                 return
             proposal = steering.propose(multipliers, predicted, chances)

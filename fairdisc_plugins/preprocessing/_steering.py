@@ -47,7 +47,8 @@ class Steering:
             0.4 * noise + 0.01 * self._max_gap, self._max_gap / 4
         )
         step = _cheapest(rates - slopes @ multipliers, slopes, cost, rate, reach) - multipliers
-        step *= min(1.0, _LONGEST_STEP / max(self.strength(step), 1e-12))
+        longest = max(_LONGEST_STEP, self.strength(multipliers))
+        step *= min(1.0, longest / max(self.strength(step), 1e-12))
         self._last = rates, slopes @ step
         return multipliers + step
 

@@ -1,0 +1,130 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.preprocessing import (
+    DebiasedClassifier,
+    FrameEncoder,
+    TunedDebiaser,
+    UnreachableGapError,
+    default_classifier,
+)
+
+
+def made_up(n_rows, seed=0):
+    """Three groups, a merit that is fair, and a proxy that the label also follows."""
+    rng = np.random.default_rng(seed)
+    group, (merit, a, b, noise) = rng.integers(3, size=n_rows), rng.normal(size=(4, n_rows))
+    X = pd.DataFrame(
+        {"g": group, "merit": merit, "a": (group == 1) * 2 + a, "b": (group == 2) * 2 + b}
+    )
+    return X, (2 * merit + 0.5 * X["a"] + X["b"] + noise > 1).astype(int).rename("y")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        None,
+        HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=8, learning_rate=0.3),
+        make_pipeline(FrameEncoder(), default_classifier()),
+    ],
+    ids=["default", "boosted", "pipeline"],
+)
+def test_the_gap_holds_on_new_rows_without_the_sensitive_column(train, held_out, estimator):
+    model = DebiasedClassifier(estimator, sensitive="sex", max_gap=0.05).fit(*train)
+    X, y = held_out
+    predicted = pickle.loads(pickle.dumps(model)).predict(X.drop(columns="sex")) == ">50K"
+    assert (
+        demographic_parity_difference(y == ">50K", predicted, sensitive_features=X["sex"]) < 0.075
+    )
+    assert np.mean(predicted == (y == ">50K")) > 0.825
+
+
+@pytest.mark.parametrize(
+    ("metric", "measure"),
+    [
+        ("demographic_parity", demographic_parity_difference),
+        ("equalized_odds", equalized_odds_difference),
+    ],
+)
+def test_three_groups(metric, measure):
+    model = DebiasedClassifier(sensitive="g", max_gap=0.05, metric=metric).fit(*made_up(9000))
+    X, y = made_up(30000, seed=1)
+    assert measure(y, model.predict(X), sensitive_features=X["g"]) < 0.075
+    # Merit alone is independent of the group, so a classifier on it has parity.
+    fair = default_classifier().fit(X[["merit"]], y).score(X[["merit"]], y)
+    assert model.score(X, y) > fair - 0.01
+
+
+def test_the_choice_is_the_most_accurate_that_meets_the_gap(train):
+    debiaser = TunedDebiaser("sex", max_gap=0.1, metric="worst").fit(*train)
+    frontier, gaps = debiaser.frontier_, ["demographic_parity", "tpr_gap", "tnr_gap"]
+    meeting = frontier[frontier[gaps].max(axis=1) <= 0.1]
+    assert debiaser.best_["accuracy"] == meeting["accuracy"].max() < frontier["accuracy"].max()
+    assert debiaser.removed_ == ["sex", *debiaser.best_["removed"]]
+
+
+def test_data_that_meets_the_gap_is_not_reweighed(train):
+    kept, weights = TunedDebiaser("sex", max_gap=0.5).fit_transform(*train)
+    pd.testing.assert_frame_equal(kept, train[0].drop(columns="sex"))
+    assert (weights == 1).all()
+
+
+def test_label_names_and_frame_type_play_no_part():
+    X, y = made_up(3000)
+    options = {"sensitive": "g", "metric": "equal_opportunity", "max_gap": 0.03}
+    _, expected = TunedDebiaser(**options).fit_transform(X, y)
+    assert expected.std() > 0
+    for labels, favorable in [(y + 1, None), (1 - y, 0), (np.where(y, "good", "poor"), "Good")]:
+        debiaser = TunedDebiaser(**options, favorable_label=favorable)
+        kept, weights = debiaser.fit_transform(pl.from_pandas(X), labels)
+        assert isinstance(kept, pl.DataFrame)
+        np.testing.assert_allclose(weights, expected, atol=0.01)
+
+
+def test_an_unreachable_gap_says_what_is_reachable():
+    rng = np.random.default_rng(0)
+    g = rng.integers(2, size=2000)
+    X = pd.DataFrame({"g": g, "x": g ^ (rng.random(2000) < 0.05)})
+    with pytest.raises(UnreachableGapError, match="smallest gap reached") as caught:
+        TunedDebiaser("g").fit(X, g ^ (rng.random(2000) < 0.1))
+    assert caught.value.reachable > 0.8
+
+
+def test_tiny_groups_are_named_and_gaps_are_taken():
+    X, y = made_up(3000)
+    X = X.assign(g=X["g"].mask(X.index < 3, 9), a=X["a"].mask(X.index % 9 == 0), h=X.index % 2)
+    assert "'9 & 0'" in TunedDebiaser(["g", "h"], max_gap=0.15).fit(X, y).notes_[0]
+
+
+def test_grid_search():
+    search = GridSearchCV(
+        make_pipeline(DebiasedClassifier(sensitive="g")),
+        {"debiasedclassifier__max_gap": [0.1, 0.5]},
+        cv=2,
+        scoring="roc_auc",
+        error_score="raise",
+    )
+    assert search.fit(*made_up(3000)).best_index_ == 1
+
+
+def test_errors_name_their_cause(train):
+    X, y = train
+    with pytest.raises(DefinitionError, match="takes no sample_weight"):
+        TunedDebiaser("sex", estimator=KNeighborsClassifier()).fit(X, y)
+    with pytest.raises(DefinitionError, match="needs favorable_label"):
+        TunedDebiaser("sex", metric="equal_opportunity").fit(X, y)
+    for unfitted in TunedDebiaser("sex"), DebiasedClassifier(sensitive="sex"):
+        with pytest.raises(DataError, match="holds the target"):
+            unfitted.fit(X.assign(income=y), y)
+    with pytest.raises(DataError, match="needs two groups"):
+        TunedDebiaser("sex").fit(X[:40], y[:40])
