@@ -77,6 +77,7 @@ class DuckDB(ExitStack):
         super().__init__()
         self.folder = folder
         self.connection = duckdb.connect(config={"temp_directory": str(folder / "spill")})
+        self.connection.execute("SET enable_progress_bar = false")
         self.callback(shutil.rmtree, folder / "spill", ignore_errors=True)
 
     def files(self, n_rows):

@@ -18,7 +18,9 @@ import pandas as pd
 
 from fairdisc_plugins._arrays import Floats, Ints
 from fairdisc_plugins._stored import require
-from fairdisc_plugins.tables._profile import Profile
+from fairdisc_plugins._wording import quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._profile import Kind, Profile
 
 Label: TypeAlias = str | int | float | bool
 
@@ -156,6 +158,12 @@ class Bins(Coding):
             return ("any",)
         inner = (f"({low}, {high}]" for low, high in pairwise(edges))
         return (f"<= {edges[0]}", *inner, f"> {edges[-1]}")
+
+    def check_kind(self, kind: Kind) -> None:
+        """Refuse numbers for dates, or dates for numbers: all would fall into one bin."""
+        if self.dates != (kind == "date"):
+            wanted = "dates, not numbers" if self.dates else "numbers, not dates"
+            raise DataError(f"Column {quoted(self.column)} must hold {wanted}.")
 
     def encode(self, numbers: Floats) -> Ints:
         codes = np.zeros(len(numbers), self.code_type)

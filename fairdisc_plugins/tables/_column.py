@@ -82,6 +82,8 @@ class Column:
         if isinstance(coding, Bins):
             if coding.dates and self.kind == "category":
                 return coding.encode(self._as_dates().numbers)
+            if not np.isnan(self.numbers).all():
+                coding.check_kind(self.kind)
             return coding.encode(self.numbers)
         assert isinstance(coding, Categories)
         index, values = self.factors

@@ -1,6 +1,5 @@
 """The interface that every engine meets."""
 
-import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from fairdisc_plugins._arguments import Columns, as_list
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._wording import listing, near_name, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
@@ -49,11 +48,8 @@ def check_names(names: Sequence[str], available: Sequence[str]) -> None:
 
 
 def _not_found(name: str, available: Sequence[str]) -> DataError:
-    folded = {column.casefold(): column for column in available}
-    near = difflib.get_close_matches(name.casefold(), folded, n=1)
-    hint = (
-        f"did you mean {quoted(folded[near[0]])}?" if near else f"it has {listing(available, 12)}."
-    )
+    near = near_name(name, available)
+    hint = f"did you mean {quoted(near)}?" if near else f"it has {listing(available, 12)}."
     return DataError(f"Column {quoted(name)} is not in the data; {hint}")
 
 

@@ -226,3 +226,20 @@ def test_arguments_that_cannot_work(sqlite):
         (lambda: as_table(sqlite.data(name), np.ones(400)), "must be a column name"),
     ]:
         assert message in refusal(work, DefinitionError)
+
+
+def test_a_table_of_counts_holds_no_identifiers(relation):
+    frame = pd.DataFrame({"town": [f"town {j}" for j in range(30)], "hired": [0, 1] * 15, "n": 50})
+    arguments = {"groups": "town", "target": "hired", "weights": "n", "weight_type": "frequency"}
+    rates = [measures.outcome_rates(x, **arguments).rates for x in (relation.open(frame), frame)]
+    assert_same(*rates)
+
+
+def test_rare_free_text_in_a_long_table_stays_in_the_engine(traffic):
+    rows = duckdb.sql(
+        "SELECT i % 2 AS sex, CASE WHEN i % 400001 = 0 THEN 'Private ' || i END AS note "
+        "FROM range(5000000) AS numbers(i)"
+    )
+    [profile] = as_table(rows).profiles(["note"])
+    assert (profile.rows, profile.distinct) == (13, 13)
+    assert not any("Private" in str(result.to_pydict()) for _, result in traffic)

@@ -209,3 +209,18 @@ def test_any_text_is_coded_as_in_pandas(rows):
         by, coding = map(Categories.of, table.profiles(["g", "x"]))
         answers.append([coding, arrays(table.crosstabs(table.groups([by]), [coding])[0])])
     assert_same(*answers)
+
+
+@pytest.mark.parametrize("dates", [True, False])
+def test_bins_of_dates_and_of_numbers_do_not_mix(relation, dates, no_joint_tallies):
+    column = [45_000, 45_001] if dates else pd.to_datetime(["2020-01-01", "2021-01-01"])
+    frame = pd.DataFrame({"x": column, "y": 1, "z": 1})
+    codings = (Bins("x", (1.0,), dates), Categories("y", (1,)), Categories("z", (1,)))
+    none = np.empty((0, 2))
+    scorer = Scorer(np.zeros(2), codings, (np.zeros((4, 2)),) * 3, (), none, none)
+    for table in map(as_table, (frame, relation.open(frame))):
+        message = "must hold dates" if dates else "must hold numbers"
+        with pytest.raises(DataError, match=message):
+            table.groups(codings[:1])
+        with pytest.raises(DataError, match=message):
+            table.class_counts(table.groups([]), scorer)

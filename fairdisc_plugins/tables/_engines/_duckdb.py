@@ -76,6 +76,7 @@ class PolarsEngine(Engine):
 
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
         with self._database.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = false")
             for source in {x for x in iterate(statement) if isinstance(x, sa.TableClause)}:
                 cursor.register(source.name, self._stream(self._frame.select(source.c.keys())))
             return pa.table(cursor.sql(as_sql(statement)))

@@ -29,6 +29,8 @@ def coded(rows: Rows, coding: Coding, profile: Profile) -> Coded:
     """The driver codes the values that occur, so labels merge exactly as they do in memory."""
     name, missing = coding.column, coding.missing_code
     if isinstance(coding, Bins) and rows.is_numeric(name):
+        if profile.rows:
+            coding.check_kind(profile.kind)
         found = rows.dialect.bin(rows.number(name), coding.edges)
         return Coded(func.coalesce(found, whole(missing)), np.arange(missing + 1))
     if not profile.is_complete:

@@ -95,7 +95,7 @@ class Profiler:
             return None if census is None else census.profile(name)
         [profile] = found.table.profiles([name])
         if census is not None and name in self._rows.veils:
-            # Frequency weights make more rows of the same values.
+            # Ranks merge spellings, and rare values.
             return replace(profile, distinct=census.distinct)
         return profile
 
@@ -140,7 +140,7 @@ class Profiler:
     def _take_census(self, columns: Sequence[str]) -> None:
         """Count the values of text columns over all rows, and veil those that need it."""
         for names in _in_batches([name for name in columns if name not in self._censuses]):
-            for name, census in zip(names, self._count_distinct(names), strict=True):
+            for name, census in self._count_distinct(names, self._count_rows()).items():
                 self._censuses[name] = census
                 is_identifier = census.profile(name).is_identifier
                 if is_mostly_unique(census.distinct, census.rows):
@@ -149,21 +149,27 @@ class Profiler:
                     is_short = census.distinct <= MAX_LEVELS
                     self._rows.veils[name] = 1 if is_short else -(-census.rows // MAX_LEVELS)
 
-    def _count_distinct(self, names: Sequence[str]) -> list[Census]:
-        """In a long table, only the values that hash low are told apart, which bounds the work."""
+    def _count_distinct(self, names: Sequence[str], n_rows: float) -> dict[str, Census]:
+        """Past some `n_rows`, only values that hash low are told apart, which bounds the work."""
         rows = self._rows
-        share = min(1.0, _VALUES_COUNTED / self._count_rows()) if rows.dialect.has_hash else 1.0
+        share = min(1.0, _VALUES_COUNTED / max(n_rows, 1)) if rows.dialect.has_hash else 1.0
         source = rows.select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
-        totals = []
+        counts_rows = rows.weights is not None and rows.weight_type == "frequency"
+        totals: list[Sql] = []
         for value in (source.c[f"k{j}"] for j in range(len(names))):
             is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
             counted = value if share == 1 else sa.case((is_low, value))
-            totals += [func.count(value), func.count(counted.distinct())]
-        found = rows.one_row(totals)
-        return [
-            Census(int(n_rows), int(min(distinct / share, n_rows)))
-            for n_rows, distinct in zip(found[::2], found[1::2], strict=True)
-        ]
+            stored: Sql = func.count(value)
+            total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
+            totals += [stored, total, func.count(counted.distinct())]
+        found = np.nan_to_num(rows.one_row(totals)).reshape(-1, 3)
+        censuses, sparse = {}, {}
+        for name, (n_stored, n_people, distinct) in zip(names, found, strict=True):
+            censuses[name] = Census(int(n_people), int(min(distinct / share, n_stored)))
+            if share < 1 and 0 < n_stored < n_rows / 20:
+                sparse[name] = n_stored
+        # A column that is mostly empty had too few values counted.
+        return censuses | (self._count_distinct([*sparse], max(sparse.values())) if sparse else {})
 
 
 def estimate_distinct(seen: float, once: float, twice: float) -> float:

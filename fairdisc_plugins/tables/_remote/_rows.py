@@ -22,7 +22,8 @@ from fairdisc_plugins.tables._table import WeightSummary, WeightType
 EMPTY = "The data is empty: it has no rows."
 ANONYMOUS = "(value) "
 """How the stand-ins for an identifier's values begin."""
-_LAST_DAY = 253_402_214_400
+_END_OF_TIME = 1e12
+"""Stands for an infinite date, in seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +144,7 @@ class Rows:
             ranks = pd.Series(floats(values))
             return ranks.map(lambda rank: f"{ANONYMOUS}{rank:06.0f}", na_action="ignore")
         if storage in ("date", "instant"):
-            seconds = np.clip(floats(values), -_LAST_DAY, _LAST_DAY)
+            seconds = np.clip(floats(values), -_END_OF_TIME, _END_OF_TIME)
             return pd.Series(np.round(seconds * 1e6).astype("datetime64[us]"))
         if self.is_numeric(name) and (storage != "integer" or values.null_count):
             return pd.Series(floats(values))

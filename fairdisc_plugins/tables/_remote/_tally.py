@@ -103,7 +103,8 @@ def _read_key(rows: Rows, name: str, edges: Edges, values: pa.ChunkedArray) -> "
     if edges is None:
         return rows.series(name, values)
     bins = np.nan_to_num(floats(values), nan=len(edges) + 1).astype(np.intp)
-    return pd.Series(np.array([*edges, np.inf, np.nan])[bins])
+    inside = np.array([*edges, np.inf, np.nan])[bins]
+    return rows.series(name, pa.chunked_array([inside]))
 
 
 def _is_as_fine(edges: Edges, wanted: Edges) -> bool:
