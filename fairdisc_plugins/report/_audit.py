@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins import measures
 from fairdisc_plugins._arguments import Columns
@@ -88,8 +89,10 @@ def audit(
         if check != "outcomes" or scope.target is not None
     ]
     steps += [partial(run.weigh, column) for column in scope.sensitive]
-    for step in progress([*steps, run.fit_classes, run.rank], "Auditing"):
-        step()
+    # The matrices are too small to gain from threads, which stall badly on a busy machine.
+    with threadpool_limits(1, user_api="blas"):
+        for step in progress([*steps, run.fit_classes, run.rank], "Auditing"):
+            step()
     order = list(CHECKS)
     return Audit(
         name=name,

@@ -49,7 +49,7 @@ CHECKS = {
         "Some groups get the good outcome much less often",
         "Ask whether the outcome was decided and recorded fairly, as a model trained on it is "
         "likely to repeat the gap. To narrow the gap in a model's decisions, run "
-        "`fairdisc debias` with `--target` and `--max-gap`.",
+        "`fairdisc debias --method tuned`.",
     ),
     "discrepancy": Check(
         "Discrepancy",

@@ -173,6 +173,7 @@ def trade_off(result: TradeOff, ax: Axes | None) -> Axes:
     line = ax.axhline(result.majority, color=INK, linestyle="--", linewidth=1)
     legend(ax, [line], ["Always giving the commoner outcome"])
     ax.margins(0.08)
+    ax.set_xlim(left=min(ax.get_xlim()[0], 0))
     ax.set_ylabel("Accuracy")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

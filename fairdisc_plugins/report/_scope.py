@@ -97,8 +97,8 @@ def choose_scope(
     if target is not None and len(choices) > 1:
         favorable = min(choices, key=lambda c: _lowest_ratio(table, named, edges, target, c))
         assumptions.append(
-            f"No favourable label was named, so {quoted(target)} = {listing(favorable)} is taken as "
-            "favourable: of the two labels, it is the stricter test."
+            f"No favourable label was named, so {quoted(target)} = {listing(favorable)} is taken "
+            "as favourable: of the two labels, it is the stricter test."
         )
     features = [p.column for p in usable if p.column not in named]
     notes = [note for groups in groupings for note in _describe(groups)]

@@ -59,7 +59,7 @@ def trade_off(table: Table, rates: OutcomeRates, features: Sequence[str], seed: 
     is_favorable = outcomes.is_favorable[sample.codes([outcomes.coding])[:, 0]]
     debiaser = TunedDebiaser(sensitive, max_gap=min(GAPS), favorable_label=True, random_state=seed)
     try:
-        frontier = debiaser.fit(frame, is_favorable, sample_weight=sample.counts.weight).frontier_
+        frontier = debiaser.fit(frame, is_favorable, sample.counts.shares * len(frame)).frontier_
     except UnreachableGapError as error:
         frontier = error.frontier
     rate = float(sample.counts.shares @ is_favorable)
