@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.utils import TransformerTags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -23,6 +24,8 @@ from fairdisc_plugins.tables import Groups, MemoryTable, frame_table, resolve_na
 class FrameEstimator(BaseEstimator):  # type: ignore[misc]
     """An estimator that takes raw frames, with text and missing values."""
 
+    _compares_groups = True
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -32,6 +35,10 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         """The frame, a table of all its rows without weights, and the rows' weights."""
         frame = as_named_frame(self, X)
         table = frame_table(frame)
+        if self._compares_groups and table.n_rows == 1:
+            raise DataError("X holds only one sample, so there are no groups to compare.")
+        if self._compares_groups and is_array(X) and len(table.columns) == 1:
+            raise DataError("X has n_features=1, but needs a sensitive column and another.")
         record_columns(self, table.columns, X)
         self._columns = table.columns
         return frame, table, read_weights(frame, table.n_rows, sample_weight)
@@ -58,6 +65,11 @@ class ColumnSelector(FrameEstimator):
         ]
         kept = select(frame, wanted)
         return kept.to_numpy() if is_array(X) else kept
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags()
+        return tags
 
     def get_support(self) -> Flags:
         """For each column seen in `fit`, whether it is kept."""

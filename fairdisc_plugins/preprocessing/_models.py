@@ -33,6 +33,8 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
     [[-1.0, 1.0, 0.0], [1.0, 0.0, 1.0]]
     """
 
+    _compares_groups = False
+
     def __init__(self, max_levels: int = 100) -> None:
         self.max_levels = max_levels
 

@@ -57,8 +57,8 @@ class Raking:
 
         def adjust(j: int) -> float:
             factors = raking.log_factors[j]
-            now = np.bincount(places[j], mass * raking._bounded(logs), factors.size)
-            now = now.reshape(factors.shape)
+            sums = np.bincount(places[j], mass * raking._bounded(logs), factors.size)
+            now = sums.reshape(factors.shape) + 0.0
             pooled = _pooled_shares(now[sets_target])
             pooled = np.where(pooled > 0, pooled, now.sum(axis=0) / totals.sum())
             wanted = shares_of(pooled * (now > 0)) * totals[:, None]

@@ -101,7 +101,7 @@ class LatentClassReweighing(FrameEstimator):
             raise DefinitionError("model must be a LatentClassModel, or its JSON.")
         frame, table, base = self._read_training(X, sample_weight)
         measured = weighted(frame, table, base)
-        options = {"groups": self.groups, "group_bins": self.group_bins}
+        options: dict[str, Any] = {"groups": self.groups, "group_bins": self.group_bins}
         before = group_discrepancy(
             measured,
             indicators=self._choose_indicators(table),
@@ -159,7 +159,7 @@ class LatentClassReweighing(FrameEstimator):
         table = frame_table(frame)
         base = read_weights(frame, table.n_rows, sample_weight)
         group = group_of_rows(table, self._groups)
-        if n_new := np.count_nonzero((group < 0) & (base > 0)):
+        if n_new := int(np.count_nonzero((group < 0) & (base > 0))):
             raise DataError(f"The fit never saw the group of {counted(n_new, 'row')}.")
         return base * self._raking.factors(group, [x for x, _ in self._margins(table, y)])
 

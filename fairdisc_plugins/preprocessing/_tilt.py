@@ -34,7 +34,8 @@ class Strata:
 
     def totals(self, values: Floats) -> Floats:
         """Rates x groups: the sum of `values` over the rows that each rate is taken over."""
-        return _AMONG @ np.bincount(self.cell, values, 2 * self.n_groups).reshape(-1, 2).T
+        sums = np.bincount(self.cell, values, 2 * self.n_groups)
+        return np.asarray(_AMONG @ sums.reshape(-1, 2).T)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -75,4 +76,4 @@ def tilted_weights(contrasts: Floats, multipliers: Floats) -> Floats:
     makes the group's favourable rows count for less and its others for more, lowering its rate.
     """
     sign = np.tile([-1.0, 1.0], len(contrasts) // 2)
-    return np.clip(1 - sign * (contrasts @ multipliers), 0.0, _LARGEST_WEIGHT)
+    return np.asarray(np.clip(1 - sign * (contrasts @ multipliers), 0.0, _LARGEST_WEIGHT))

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import ClassifierTags
+from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins._arguments import Columns, check_choice, check_count, check_number
 from fairdisc_plugins._arrays import Flags, Floats
@@ -162,7 +164,9 @@ class TunedDebiaser(ColumnSelector):
         if not trials.has_features(features):
             raise DataError("No column can be trained on: there are only identifiers or free text.")
         search = Search(trials, strata, tuned, max_gap)
-        search.run(features, removals, cv, seed, warm=self.estimator is None)
+        # Many small products gain little from threads, which stall badly on a busy machine.
+        with threadpool_limits(1, user_api="blas"):
+            search.run(features, removals, cv, seed, warm=self.estimator is None)
         frontier, best = search.frontier(), search.best
         if best is None:
             raise self._unreachable(frontier)
@@ -191,6 +195,13 @@ class TunedDebiaser(ColumnSelector):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        # This is how scikit-learn is told that y must have two labels.
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
 
     def _read_labels(self, values: Any) -> Labels:
         labels = Labels.of(values, self.favorable_label)
