@@ -32,7 +32,10 @@ class SparkEngine(Engine):
         with engine_errors("Spark", secrets=()):
             super().__init__("Spark", Spark(), frame.columns)
             self._types = [field.dataType.typeName() for field in frame.schema]
-            self._frame = frame.toDF(*(source_column(j).name for j in range(len(self.names))))
+            renamed = frame.toDF(*(source_column(j).name for j in range(len(self.names))))
+            # Spark drops its view of a frame after each statement, and with it any cache of the
+            # same plan. One more column makes this plan differ from the user's.
+            self._frame = renamed.selectExpr("*", "0 AS spare")
 
     def storage(self, position: int) -> Storage:
         return _STORAGE.get(self._types[position], "other")
