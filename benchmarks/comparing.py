@@ -14,7 +14,7 @@ from fairdisc_plugins._files import write_text
 from fairdisc_plugins._progress import progress
 from fairdisc_plugins.comparison import METHODS, Comparison, compare
 
-DATA_SETS = {"adult": (adult_by_sex, 5), "compas": (compas_by_race, 10)}
+DATA_SETS = {"adult": (adult_by_sex, 3), "compas": (compas_by_race, 10)}
 MODELS = ["linear", "boosted"]
 TEST_SIZE = 0.4
 

@@ -14,7 +14,8 @@ from fairdisc_plugins.datasets import load_adult
 from fairdisc_plugins.measures import verify_with_svd
 from fairdisc_plugins.report import new_axes, styled
 
-N_SPLITS = 10
+N_SPLITS = {"income": 3, "is_recid": 10}
+"""By target. COMPAS is small, so its gaps vary much more between splits."""
 ADULT_DATA_ROWS = 32_561
 PAPERS_PROXIES = ["relationship", "marital-status", "hours-per-week"]
 INCOME = {"target": "income", "favorable_label": ">50K"}
@@ -108,7 +109,12 @@ def removal_steps(out, name, data, task, proxies):
     steps |= {f"- {last}": ("unawareness", proxies[: k + 1]) for k, last in enumerate(proxies)}
     rows = {
         step: compare(
-            data, **task, methods=method, exclude=removed, models="linear", n_splits=N_SPLITS
+            data,
+            **task,
+            methods=method,
+            exclude=removed,
+            models="linear",
+            n_splits=N_SPLITS[task["target"]],
         ).summary.loc[method, "linear"]
         for step, (method, removed) in steps.items()
     }
@@ -128,7 +134,9 @@ def removal_steps(out, name, data, task, proxies):
 
 def table_10(out, name, data, task, path):
     methods = ["none", "capuchin", "capuchin_mf", "reweighing", "nsga2"]
-    result = compare(data, **task, methods=methods, models="linear", n_splits=N_SPLITS)
+    result = compare(
+        data, **task, methods=methods, models="linear", n_splits=N_SPLITS[task["target"]]
+    )
     ours = result.summary.xs("linear", level="model")[["accuracy", *GAPS]]
     ours.loc["paper_removal"] = path.iloc[-1]
     out.table(
@@ -146,14 +154,15 @@ def adult(out):
 
 
 def compas(out):
-    """The paper names no proxies here, so these are the columns whose |ρ| with race passes 0.1."""
+    """The paper names no proxies here. These have |ρ| over 0.1, or are near-duplicates of one."""
     data, task = compas_by_race()
     binary = data.assign(race=data["race"] == task["privileged"])
     scan = find_proxies(
         binary, sensitive="race", target="is_recid", method="pearson", threshold=0.1
     )
     out.table("proxies-compas", "|ρ| with race", scan.scores)
-    table_10(out, "COMPAS", data, task, removal_steps(out, "figure-8", data, task, scan.proxies))
+    proxies = [name for proxy in scan.proxies for name in (proxy, *scan.near_duplicates_of(proxy))]
+    table_10(out, "COMPAS", data, task, removal_steps(out, "figure-8", data, task, proxies))
 
 
 PARTS = {
