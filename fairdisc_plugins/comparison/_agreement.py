@@ -157,7 +157,7 @@ def _agreement(
             raise DataError(f"Every pair has the same {label}, so there is nothing to correlate.")
 
     orders = _orders(n_groups, n_permutations, as_seed(random_state))
-    tests = [_mantel(*both, orders), _mantel(*map(_pair_ranks, both), orders)]
+    tests = [_mantel(first, second, orders) for first, second in (both, map(_pair_ranks, both))]
     overall = pd.DataFrame(tests, index=_KINDS, columns=["correlation", "p_value"])
     overall["flattened"] = np.array(_correlations(own.ravel(), other.ravel()))
     by_row = pd.DataFrame(np.transpose(_correlations(own, other)), matrix.index, _KINDS)

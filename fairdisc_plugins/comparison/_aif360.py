@@ -94,7 +94,7 @@ def _apply(
 
     def features(dataset: Any) -> pd.DataFrame:
         frame = pd.DataFrame(dataset.features, columns=dataset.feature_names)
-        return frame.loc[:, ~_is_sensitive(dataset, split)]
+        return frame.drop(columns=frame.columns[_is_sensitive(dataset, split)])
 
     if _defines(method, "predict") and not _defines(method, "transform"):
         method.fit(before)

@@ -84,7 +84,7 @@ class Capuchin(BaseEstimator):  # type: ignore[misc]
 
         stratum = self._number(table, self.admissible_)
         cell = self._number(table, [*self.admissible_, *self.inadmissible_])
-        counts = np.bincount(2 * cell + label, weight, 2 * (cell.max() + 1)).reshape(-1, 2)
+        counts = np.bincount(2 * cell + label, weight, 2 * (cell.max() + 1)).reshape(-1, 2) + 0.0
         stratum_of_cell = np.empty(len(counts), np.intp)
         stratum_of_cell[cell] = stratum
         repair = independent_coupling if self.repair == "coupling" else nearest_rank_one
@@ -119,7 +119,7 @@ class Capuchin(BaseEstimator):  # type: ignore[misc]
 
 def independent_coupling(counts: Floats, stratum: Ints) -> Floats:
     """n'(a, i, y) = n(a, i) n(a, y) / n(a), from cells x labels and each cell's stratum."""
-    by_stratum = np.column_stack([np.bincount(stratum, column) for column in counts.T])
+    by_stratum = np.column_stack([np.bincount(stratum, column) for column in counts.T]) + 0.0
     return np.asarray(counts.sum(axis=1, keepdims=True) * shares_of(by_stratum)[stratum])
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from fairdisc_plugins._extras import import_extra
 from fairdisc_plugins._wording import listing
@@ -129,13 +128,14 @@ def _fit(estimator: Any, split: Split) -> Prepared:
     given = {"sample_weight": weight} if weight is not None and takes_weights else {}
     X = fit(train.X.copy(), y.copy(), **given)
     if resamples:
-        X, y, weight = (*X, None)[:3]
+        X, y, *rest = X
+        weight = rest[0] if rest else None
     elif isinstance(X, tuple):
         X, learned = X
         weight = np.asarray(learned) * (1 if given or weight is None else weight)
 
     def unaware(values: Any) -> pd.DataFrame:
-        frame = pd.DataFrame(values.toarray() if issparse(values) else values)
+        frame = pd.DataFrame(values.toarray() if hasattr(values, "toarray") else values)
         return frame.drop(columns=split.sensitive, errors="ignore").reset_index(drop=True)
 
     def transform(rows: Rows) -> pd.DataFrame:

@@ -81,7 +81,7 @@ class Comparison:
             cells["Method"] = cells["Method"].str.ljust(width)
             cells = cells.rename(columns={"Method": "Method".ljust(width)})
             lines += ["", f"Model: {printable(model)}", cells.to_string(index=False)]
-            for (method, _), row in rows[rows["error"].notna()].iterrows():  # type: ignore[misc]
+            for method, row in rows.droplevel("model").dropna(subset="error").iterrows():
                 failed = f"{n_splits - row['splits']} of {n_splits}"
                 lines.append(printable(f"{method} failed on {failed} splits: {row['error']}"))
         noted = self.runs.dropna(subset="note").drop_duplicates("method")
@@ -103,7 +103,11 @@ class Comparison:
             for metric, heading in HEADINGS.items()
         }
         cells["CPU s"] = [_cell(seconds, digits=1) for seconds in rows["seconds"]]
-        names = [printable(method) + mark for method, mark in zip(rows.index, marks, strict=True)]
+        n_splits = self.runs["split"].nunique()
+        names = [
+            printable(method) + mark + f" ({n_run} of {n_splits} splits)" * (0 < n_run < n_splits)
+            for method, mark, n_run in zip(rows.index, marks, rows["splits"], strict=True)
+        ]
         return pd.DataFrame(cells, pd.Index(names, name="Method"))
 
     def plot(self, gap: Gap = "dp_gap", *, model: str | None = None, ax: Any = None) -> "Figure":

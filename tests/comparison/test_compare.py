@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fairdisc_plugins import DataError, DefinitionError
-from fairdisc_plugins.comparison import METHODS, Capuchin, compare
+from fairdisc_plugins.comparison import METHODS, Capuchin, Comparison, compare
 from fairdisc_plugins.preprocessing import SensitiveAttributeRemover
 from fairdisc_plugins.report import new_axes, to_svg
 from tests.comparison.data import TASK, applicants
@@ -272,3 +272,17 @@ def test_names_stay_text():
 def test_bad_input_is_named(options, error, message):
     with pytest.raises(error, match=message):
         quick(**options)
+
+
+def test_every_quick_method_trains_on_the_weights():
+    """Rows of next to no weight, with their labels flipped, must mislead no method."""
+    flipped = DATA.assign(hired=DATA["hired"].map({"yes": "no", "no": "yes"}), w=1e-4)
+    data = pd.concat([DATA.assign(w=1.0), flipped.assign(skill=DATA["skill"] + 1e-3)])
+    result = quick(data, None, weights="w", n_splits=1, max_gap=0.2)
+    assert result.summary["accuracy"].drop("majority").gt(0.7).all(), result
+
+
+def test_a_method_that_fails_on_some_splits_says_so_in_its_row():
+    runs = quick(n_splits=3).runs
+    runs.loc[runs.index[-1], [*SCORES, "error"]] = [np.nan] * len(SCORES) + ["Out of luck."]
+    assert "none * (2 of 3 splits)" in Comparison(runs, 0.4, []).cells("linear").index
