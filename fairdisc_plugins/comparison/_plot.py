@@ -6,6 +6,7 @@ from typing import Any, cast
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from fairdisc_plugins.comparison._result import HEADINGS, MAJORITY
 from fairdisc_plugins.report import COLORS, new_axes, short_labels, styled
@@ -56,7 +57,8 @@ def _panels(n_models: int, n_methods: int) -> list[Axes]:
 def _point(ax: Axes, row: Any, gap: str, color: str, shape: str, is_hollow: bool) -> Any:
     x, y = row[gap], row["accuracy"]
     faint: dict[str, Any] = {"color": color, "linewidth": 0.8, "alpha": 0.4}
-    ax.plot([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], **faint)
-    ax.plot([x, x], [row["accuracy_low"], row["accuracy_high"]], **faint)
+    # As plain artists, intervals leave the limits alone: one wide one would squeeze every point.
+    ax.add_artist(Line2D([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], **faint))
+    ax.add_artist(Line2D([x, x], [row["accuracy_low"], row["accuracy_high"]], **faint))
     fill = "none" if is_hollow else color
     return ax.plot(x, y, shape, color=color, markerfacecolor=fill, zorder=3)[0]
