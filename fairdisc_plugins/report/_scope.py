@@ -17,7 +17,16 @@ from fairdisc_plugins.measures import (
     read_outcomes,
 )
 from fairdisc_plugins.report._hints import holds_codes, likely_sensitive
-from fairdisc_plugins.tables import Bins, Categories, Groups, Label, Profile, Table, label_key
+from fairdisc_plugins.tables import (
+    MAX_LEVELS,
+    Bins,
+    Categories,
+    Groups,
+    Label,
+    Profile,
+    Table,
+    label_key,
+)
 
 MAX_SENSITIVE = 20
 MAX_COLUMNS = 5000
@@ -78,6 +87,11 @@ def choose_scope(
     left_out = dict.fromkeys(ignored, "You asked to ignore it.")
     left_out |= {p.column: why for p in profiles if (why := _why_unusable(p, stored))}
     usable = [p for p in profiles if p.column not in left_out]
+    if crowded := [p.column for p in usable if p.kind == "category" and p.distinct > MAX_LEVELS]:
+        raise DataError(
+            f"{listing(crowded)} has too many labels; the limit is {MAX_LEVELS:,}. Merge its "
+            "labels, or ignore it."
+        )
     choices = [] if target is None else _favorable_choices(table, target, favorable_label)
 
     assumptions, lookalikes = [], likely_sensitive(usable)

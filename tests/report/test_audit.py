@@ -199,5 +199,7 @@ def test_in_a_wide_table_the_proxy_is_among_the_indicators():
 def test_past_a_limit_the_audit_refuses():
     with pytest.raises(DataError, match="limit is 5,000"):
         audit(pd.DataFrame(np.zeros((2, 5001))))
+    with pytest.raises(DataError, match=r"'postcode' .* limit is 50,000"):
+        audit(pd.DataFrame({"postcode": [f"P{k // 3}" for k in range(150_003)]}))
     with pytest.raises(DataError, match="limit is 500"):
         audit(fair().assign(area=[f"a{k % 501}" for k in range(1500)]), sensitive="area")
