@@ -79,6 +79,8 @@ CASES = {
     "likert": categorical(lambda: categorical_mixture(12_000, 14, 5, 4, seed=11), 4),
     "narrow": categorical(lambda: categorical_mixture(10_000, 6, 3, 3, seed=12), 3),
     "wide": categorical(lambda: categorical_mixture(10_000, 200, 2, 9, seed=13), 9, "binary"),
+    # Classes so distinct that StepMix needs only a few steps: our worst case.
+    "distinct": categorical(lambda: categorical_mixture(10_000, 100, 2, 4, seed=5), 4, "binary"),
 }
 
 if __name__ == "__main__":

@@ -13,8 +13,12 @@ from sklearn.pipeline import make_pipeline
 from fairdisc_plugins._arguments import as_list
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.preprocessing import FrameEncoder, default_classifier
-from fairdisc_plugins.preprocessing._models import fit_weighted, takes_frames
+from fairdisc_plugins.preprocessing import (
+    FrameEncoder,
+    default_classifier,
+    fit_weighted,
+    takes_frames,
+)
 
 MODELS = {
     "linear": default_classifier(),

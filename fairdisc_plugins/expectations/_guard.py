@@ -10,7 +10,8 @@ from typing import Any
 from great_expectations.data_context.data_context.file_data_context import FileDataContext
 from great_expectations.data_context.store.expectations_store import ExpectationsStore as GxStore
 from great_expectations.validator.v1_validator import Validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from fairdisc_plugins._files import write_text
 from fairdisc_plugins._wording import quoted
@@ -80,7 +81,7 @@ def _guard_project(suites: GxStore, context: FileDataContext) -> None:
             f"`fairdisc init` there, or set {OPT_OUT}=1."
         ) from None
     # GX rewrites the file from memory whenever a data source changes.
-    context.config.stores[context.expectations_store_name]["module_name"] = store.__name__  # type: ignore[index]
+    context.config.stores[context.expectations_store_name]["module_name"] = store.__name__
     suites.__class__ = store.ExpectationsStore
     if changed:
         logger.warning(
@@ -116,4 +117,4 @@ def add_hooks() -> None:
         return validate(self, expectation_suite, *args, **kwargs)
 
     GxStore.serialize = guard_then_serialize  # type: ignore[method-assign]
-    Validator.validate_expectation_suite = refuse_empty_suite  # type: ignore[method-assign,assignment]
+    Validator.validate_expectation_suite = refuse_empty_suite  # type: ignore[method-assign]

@@ -34,7 +34,7 @@ def load_suite(path: str | Path) -> gx.ExpectationSuite:
         raise DefinitionError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(stored, dict) or not isinstance(stored.get("expectations"), list):
         raise DefinitionError(f"{path} is not a suite: it has no list of expectations.")
-    stored = {"name": Path(path).stem} | stored
+    stored.setdefault("name", Path(path).stem)
     check_buildable(stored)
     known = {"name", "expectations", "suite_parameters", "meta", "notes"}
     return _not_empty(gx.ExpectationSuite(**{key: stored[key] for key in stored.keys() & known}))

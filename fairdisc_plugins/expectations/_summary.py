@@ -141,7 +141,7 @@ def _error_of(result: ExpectationValidationResult) -> str | None:
 
 def _describe(expectation: Any) -> str:
     if isinstance(expectation, FairnessExpectation):
-        return expectation.in_words()
+        return str(expectation.in_words())
     given = expectation.configuration.kwargs.items()
     arguments = ", ".join(f"{name}={short(value)}" for name, value in given if name != "batch_id")
     return f"{expectation.expectation_type}({arguments})"

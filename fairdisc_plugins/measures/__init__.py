@@ -19,9 +19,10 @@ from fairdisc_plugins.measures._proxy_scores import ProxyMethod
 from fairdisc_plugins.measures._ranking import rank_sensitive_attributes
 from fairdisc_plugins.measures._svd import Projection, SvdResult, verify_with_svd
 from fairdisc_plugins.measures._undeclared import judge_undeclared
-from fairdisc_plugins.measures._verdict import Rule, Verdict
+from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Rule, Verdict
 
 __all__ = [
+    "MIN_GROUP_ROWS",
     "Assignment",
     "Baseline",
     "DiscrepancyResult",

@@ -15,7 +15,7 @@ from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures._discrepancy import group_discrepancy
 from fairdisc_plugins.measures._discrepancy_result import Assignment, DiscrepancyResult
 from fairdisc_plugins.measures._distances import Distance
-from fairdisc_plugins.tables import Counts, Groups, coding_from_json, coding_to_json
+from fairdisc_plugins.tables import Coding, Counts, Groups, coding_from_json, coding_to_json
 
 _FORMAT, _VERSION = "fairdisc-baseline", 1
 
@@ -80,7 +80,7 @@ class Baseline:
             )
             classes = _counts_from_json(document["class_counts"], (len(codes), len(order)))
             require(classes.weight.any(axis=1).all(), "a group has no rows")
-            levels = {}
+            levels: dict[Coding, Counts] = {}
             for entry in document["indicators"]:
                 coding = coding_from_json(entry)
                 levels[coding] = _counts_from_json(entry["counts"], (len(codes), coding.n_codes))

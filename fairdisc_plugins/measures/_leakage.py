@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from fairdisc_plugins.measures._leakage_model import MANY_LEVELS, Attack, attack
 from fairdisc_plugins.measures._leakage_rows import Rows
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._proxies import columns_to_scan, identifiers_among
-from fairdisc_plugins.measures._proxy_scores import _may_be_codes
+from fairdisc_plugins.measures._proxy_scores import may_be_codes
 from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Finding, Rule, Verdict
 from fairdisc_plugins.tables import Categories, Counts, Groups, Table, WeightType, as_table
 
@@ -169,8 +169,7 @@ def _leaks(
     fine = [
         Categories.of(p)
         for p in (table.profiles(columns) if groups.counts.rows.sum() > size else [])
-        if p.distinct > MANY_LEVELS
-        and (p.is_complete if p.kind == "category" else _may_be_codes(p))
+        if p.distinct > MANY_LEVELS and (p.is_complete if p.kind == "category" else may_be_codes(p))
     ]
     compared = range(len(groups) if len(groups) > 2 else 1)
     crosstabs = table.crosstabs(groups, fine) if fine else []
@@ -226,9 +225,9 @@ def _carriers(leak: _Leak, columns: Sequence[str]) -> dict[str, float]:
 
 def _headline_of(findings: pd.DataFrame) -> int:
     counts = (findings["rows"] >= MIN_GROUP_ROWS) | (findings["p_value"] <= 0.05)
-    return int(counts.idxmax())
+    return cast(int, counts.idxmax())
 
 
 def _subject(found: Finding) -> str:
-    group = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
+    group: str = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
     return f"{quoted(found['sensitive'])}{group}"

@@ -99,7 +99,7 @@ class Attack:
         whole = rates(parts.sum(axis=0))
         if size <= MANY_LEVELS:
             self._rates[j] = whole
-            return whole[column]
+            return np.asarray(whole[column])
         self._rates[j] = np.rint(whole * _STEPS)
         return np.asarray(np.rint(rates(parts.sum(axis=0) - parts) * _STEPS)[fold, column])
 

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from fairdisc_plugins._arrays import Flags, Floats, Ints
-from fairdisc_plugins.measures._proxy_scores import _may_be_codes
-from fairdisc_plugins.tables import Categories, Groups, MemoryTable, Table
-from fairdisc_plugins.tables._memory import fair_quotas
+from fairdisc_plugins.measures._proxy_scores import may_be_codes
+from fairdisc_plugins.tables import Categories, Groups, MemoryTable, Table, fair_quotas
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class Rows:
         return cls(
             codes[:, rows],
             np.array([not p.is_categorical for p in profiles]),
-            np.array([p.is_categorical or _may_be_codes(p) for p in profiles]),
+            np.array([p.is_categorical or may_be_codes(p) for p in profiles]),
             group[rows],
             # Single precision forgets the order in which an engine summed.
             (weight / weight.max()).astype(np.float32).astype(np.float64),

@@ -211,6 +211,6 @@ def _by_value(table: Table, groups: Groups, group_bins: GroupBins) -> Groups:
 
 
 def _describe(found: Finding) -> str:
-    group = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
+    group: str = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
     subject = f"{quoted(found['column'])} for {quoted(found['sensitive'])}{group}"
     return f"the proxy score of {subject} is {found['value']:.3f}"

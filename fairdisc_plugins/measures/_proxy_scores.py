@@ -44,7 +44,7 @@ def score_against_groups(
 ) -> list[Scores]:
     """Each column against each group's membership; with two groups, the second adds nothing."""
     measured = [profile for profile in profiles if not profile.is_categorical]
-    maybe_codes = [Categories.of(profile) for profile in measured if _may_be_codes(profile)]
+    maybe_codes = [Categories.of(profile) for profile in measured if may_be_codes(profile)]
     every = [*codings, *maybe_codes]
     crosstabs = dict(zip(every, table.crosstabs(groups, every), strict=True))
     names = [profile.column for profile in measured]
@@ -60,7 +60,7 @@ def score_against_groups(
                 values, np.abs(_membership_correlation(moments[coding.column]))[: len(values)]
             )
             # A steady trend is found with fewer rows in two bins than in ten.
-            tests = [p_values, _one_against_rest(_halved(counts, coding)).p_values()]
+            tests = [p_values, _one_against_rest(halved(counts, coding)).p_values()]
             if coding.column in by_value:
                 as_codes = _score_levels(by_value[coding.column], method)
                 tell_more = (as_codes.values**2 > 2 * values**2) & (
@@ -113,7 +113,7 @@ def _numeric_codes(coding: Coding) -> Floats:
     return np.array([*(coding.labels if is_numeric else range(len(coding.labels))), np.nan], float)
 
 
-def _may_be_codes(profile: Profile) -> bool:
+def may_be_codes(profile: Profile) -> bool:
     """A postcode stored as a number has a signal that bins would blend away."""
     return (
         profile.is_complete
@@ -155,7 +155,7 @@ def _score_levels(counts: Counts, method: ProxyMethod) -> Scores:
     return Scores(values, contrast.p_values())
 
 
-def _halved(counts: Counts, coding: Bins) -> Counts:
+def halved(counts: Counts, coding: Bins) -> Counts:
     """Merge the bins into those below and those above the edge nearest the median."""
     binned = counts[:, : coding.missing_code]
     cut = 1 + int(np.abs(np.cumsum(binned.sum(axis=0).shares) - 0.5).round(9).argmin())

@@ -13,7 +13,7 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._contrast import Contrast
 from fairdisc_plugins.measures._outcomes import Outcomes, read_outcomes
 from fairdisc_plugins.measures._proxies import columns_to_scan, identifiers_among
-from fairdisc_plugins.measures._proxy_scores import _halved
+from fairdisc_plugins.measures._proxy_scores import halved
 from fairdisc_plugins.measures._rates import rates_of
 from fairdisc_plugins.measures._verdict import Rule
 from fairdisc_plugins.tables import (
@@ -147,7 +147,7 @@ def _score(coding: Coding, counts: Counts, min_rows: int, min_ratio: float) -> d
     influence = ratios[levels.weight[: is_common.sum()].sum(axis=1).argmax(), 1]
     if isinstance(coding, Bins) and coding.edges:
         # Quantile bins are equally common, so a number's two sides are its halves.
-        halves = _halved(counts.map(np.transpose), coding).map(np.transpose)
+        halves = halved(counts.map(np.transpose), coding).map(np.transpose)
         influence = _rate_ratios(halves)[0, 1]
     n_tests = len(ratios) if len(ratios) > 2 else 1
     p_values = Contrast(levels, levels.rest()).p_values()

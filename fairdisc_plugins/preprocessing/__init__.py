@@ -1,7 +1,12 @@
 """scikit-learn estimators that remove bias from training data."""
 
 from fairdisc_plugins.preprocessing._classifier import DebiasedClassifier
-from fairdisc_plugins.preprocessing._models import FrameEncoder, default_classifier
+from fairdisc_plugins.preprocessing._models import (
+    FrameEncoder,
+    default_classifier,
+    fit_weighted,
+    takes_frames,
+)
 from fairdisc_plugins.preprocessing._path import removal_path
 from fairdisc_plugins.preprocessing._remover import SensitiveAttributeRemover
 from fairdisc_plugins.preprocessing._reweighing import LatentClassReweighing
@@ -16,5 +21,7 @@ __all__ = [
     "TunedMetric",
     "UnreachableGapError",
     "default_classifier",
+    "fit_weighted",
     "removal_path",
+    "takes_frames",
 ]

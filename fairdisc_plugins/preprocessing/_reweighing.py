@@ -10,8 +10,7 @@ from fairdisc_plugins._arrays import Floats, Ints
 from fairdisc_plugins._wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
-from fairdisc_plugins.measures import GroupBins, group_discrepancy
-from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS
+from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, group_discrepancy
 from fairdisc_plugins.preprocessing._inputs import (
     FrameEstimator,
     Labels,

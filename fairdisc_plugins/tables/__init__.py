@@ -18,7 +18,7 @@ from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._frames import frame_table, summarise_weights
 from fairdisc_plugins.tables._groups import Groups, number_combinations
-from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
@@ -53,6 +53,7 @@ __all__ = [
     "coding_to_json",
     "column_names",
     "engine_errors",
+    "fair_quotas",
     "frame_table",
     "label_key",
     "number_combinations",
