@@ -127,7 +127,8 @@ class SuiteResult:
         for name, tag in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
             root.set(name, str(len(root.findall(f"testcase/{tag}"))))
         ET.indent(root)
-        return ET.tostring(root, encoding="utf-8", xml_declaration=True).decode()
+        document: bytes = ET.tostring(root, encoding="utf-8", xml_declaration=True)
+        return document.decode()
 
 
 def _error_of(result: ExpectationValidationResult) -> str | None:
@@ -141,7 +142,7 @@ def _error_of(result: ExpectationValidationResult) -> str | None:
 
 def _describe(expectation: Any) -> str:
     if isinstance(expectation, FairnessExpectation):
-        return str(expectation.in_words())
+        return expectation.in_words()
     given = expectation.configuration.kwargs.items()
     arguments = ", ".join(f"{name}={short(value)}" for name, value in given if name != "batch_id")
     return f"{expectation.expectation_type}({arguments})"
