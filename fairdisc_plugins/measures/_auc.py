@@ -55,13 +55,14 @@ class Auc:
     @property
     def p_value(self) -> float:
         """Each row also trains the models that score the others, so with no signal every pair of
-        rows counts twice, and so does the variance."""
-        return float(ndtr((0.5 - self.value) / np.sqrt(2 * self.chance_variance)))
+        rows counts twice, and so does the variance. Such a sum is also skewed to the right, which
+        a third part allows for."""
+        return float(ndtr((0.5 - self.value) / np.sqrt(3 * self.chance_variance)))
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%, with the variance doubled as in the test. It is widened to Wilson's interval where
-        few rows lie on the wrong side, as DeLong's variance is then near zero."""
+        """95%, with the variance doubled for the shared rows. It is widened to Wilson's interval
+        where few rows lie on the wrong side, as DeLong's variance is then near zero."""
         radius, k = _Z * np.sqrt(2 * self.variance), _Z**2 * 4 * self.chance_variance
         centre = (self.value + k / 2) / (1 + k)
         reach = np.sqrt(max(k * self.value * (1 - self.value), 0) + k**2 / 4) / (1 + k)
