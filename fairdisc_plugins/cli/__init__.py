@@ -43,7 +43,7 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-            app()
+            app(prog_name="fairdisc")
     except (FairdiscError, ModuleNotFoundError, OSError) as error:
         tell(f"Error: {_in_flags(str(error))}")
         sys.exit(COULD_NOT_RUN)

@@ -30,7 +30,7 @@ def test_help_lists_every_command():
 def test_each_command_has_help(command):
     run = fairdisc(command, "--help")
     assert run.code == 0
-    assert f"Usage: fairdisc {command}" in run.out.replace("python -m pytest", "fairdisc")
+    assert f"Usage: fairdisc {command}" in run.out
 
 
 @pytest.mark.parametrize("command", ["audit", "check", "compare", "debias"])
