@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy targets. Run each module with `python -m benchmarks.NAME`."""
