@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,8 @@ class _Text:
         coded = pc.dictionary_encode(cells).combine_chunks()
         labels = pc.utf8_trim_whitespace(coded.dictionary)
         if not _all(pc.string_is_ascii(labels)):
-            labels = pc.utf8_normalize(labels, "NFC")
+            # Older releases of Arrow's own normaliser split accents instead of joining them.
+            labels = pa.array([normalize("NFC", x) for x in labels.to_pylist()], labels.type)
         labels = pc.if_else(pc.is_in(labels, pa.array(["", *missing])), None, labels)
         is_marker = pc.is_in(pc.ascii_lower(labels), pa.array(_NO_VALUE))
         return cls(name, labels, pc.if_else(is_marker, None, labels), coded.indices)
