@@ -135,3 +135,19 @@ def test_a_wide_table_takes_as_few_scans_as_a_narrow_one(store, traffic):
         assert_same(*(proxy_scores(x, sensitive="q0") for x in (store.open(frame), frame)))
         n_statements.append(len(traffic))
     assert n_statements[0] == n_statements[1] <= 7
+
+
+@pytest.mark.parametrize("weights", [None, "weight"])
+def test_values_that_the_first_rows_lack_are_counted(postgres, weights):
+    rng, n_rows = np.random.default_rng(2), 12_000
+    is_late = np.arange(n_rows) >= 11_000
+    frame = pd.DataFrame({"group": rng.integers(2, size=n_rows), "weight": rng.random(n_rows)})
+    frame["steady"] = rng.choice(np.array(["a", "b", " ", None]), n_rows)
+    frame["level"] = np.where(is_late & (frame["group"] == 1), "new", frame["steady"])
+    frame["gap"] = np.where(is_late & (frame["group"] == 0), np.nan, rng.integers(3, size=n_rows))
+    frame["empty at first"] = np.where(is_late, frame["group"], np.nan)
+    frame["amount"] = np.where(is_late, np.inf, rng.normal(frame["group"]).round(2))
+    found, expected = (
+        proxy_scores(x, sensitive="group", weights=weights) for x in (postgres.open(frame), frame)
+    )
+    assert_same(found, expected)

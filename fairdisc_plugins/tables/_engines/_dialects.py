@@ -25,6 +25,8 @@ def whole(number: int) -> Sql:
 
 class Dialect:
     has_grouping_sets = False
+    counts_by_filter = False
+    """Whether a filtered sum for each value beats a GROUP BY of each column."""
     has_hash = False
     needs_join_order = True
     """Whether to fix the order by outer joins, lest small tables be multiplied together first."""
@@ -146,6 +148,8 @@ class _WithNaN(Dialect):
 
 class PostgreSQL(_WithNaN):
     """Its GROUPING SETS are left unused: they run on one core, and sort once for each set."""
+
+    counts_by_filter = True
 
     def without_nan(self, number: Sql) -> Sql:
         return func.nullif(number, sa.cast(sa.literal_column("'NaN'"), sa.Double))

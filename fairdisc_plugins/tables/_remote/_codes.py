@@ -1,7 +1,7 @@
 """Codings as SQL, for the work that must code each row inside the engine."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ def coded(rows: Rows, coding: Coding, profile: Profile) -> Coded:
     of_values = Column(name, pd.Series(profile.values)).encode(coding)
     codes, places = np.unique(np.append(of_values, missing), return_inverse=True)
     commonest_first = np.argsort(-profile.weights, kind="stable")
-    cases = [(_literal(rows, name, profile.values[j]), whole(places[j])) for j in commonest_first]
+    cases = [(rows.literal(name, profile.values[j]), whole(places[j])) for j in commonest_first]
     otherwise = whole(places[-1])
     place = sa.case(*cases, value=rows.stored(name), else_=otherwise) if cases else otherwise
     return Coded(place, codes)
@@ -72,12 +72,3 @@ def is_present(rows: Rows, profile: Profile) -> Sql:
         )
     blanks = {"", *(text for text in profile.values.tolist() if label_key(text) is None)}
     return value.not_in([rows.dialect.text(text) for text in sorted(blanks)])
-
-
-def _literal(rows: Rows, name: str, value: Any) -> Sql:
-    if rows.is_text(name):
-        return rows.dialect.text(str(value))
-    if rows.storage(name) == "boolean":
-        return sa.literal_column("TRUE" if value else "FALSE")
-    is_exact = rows.storage(name) == "integer" and abs(value) < 2**53
-    return whole(int(value)) if is_exact else rows.dialect.number(value)

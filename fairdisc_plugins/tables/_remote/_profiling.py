@@ -1,7 +1,7 @@
 """Profile many columns in a few scans, and keep the values of identifiers in the engine."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,18 +13,19 @@ from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._engines import DRAWS, Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile, is_mostly_unique
-from fairdisc_plugins.tables._remote._rows import EMPTY, Rows
+from fairdisc_plugins.tables._remote._listing import MOST_LISTED, tally_listed
+from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, Rows
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
     PACK_CELLS,
     Keys,
     Request,
     Tally,
+    in_batches,
     pack,
     tally_each,
 )
 
-_FIRST_ROWS = 10_000
 _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
 
@@ -63,6 +64,11 @@ class Profiler:
         if math.prod(map(self._size, by)) > _MOST_GROUP_CELLS:
             by, columns = [], [*by, *columns]
         columns = [name for name in columns if name not in by and not self._is_measured(name)]
+        few = [name for name in columns if self._size(name) <= MOST_LISTED]
+        listed = tally_listed(self._rows, dict.fromkeys(by), dict.fromkeys(few))
+        self.tallies += listed
+        done = {name for found in listed for name in found.keys}
+        columns = [name for name in columns if name not in done]
         room = PACK_CELLS / math.prod(map(self._size, by))
         requests = []
         for names in pack({name: self._size(name) for name in columns}, room):
@@ -113,18 +119,18 @@ class Profiler:
 
     def _is_suspect(self, name: str) -> bool:
         glance = self._glances[name]
-        too_few_to_tell = self._n_first == _FIRST_ROWS and glance.rows < 100
+        too_few_to_tell = self._n_first == FIRST_ROWS and glance.rows < 100
         return too_few_to_tell or glance.profile(name).is_identifier
 
     def _is_measured(self, name: str) -> bool:
         """Whether this is a number that hardly ever repeats."""
-        return self._rows.is_numeric(name) and self._glances[name].distinct > 0.95 * _FIRST_ROWS
+        return self._rows.is_numeric(name) and self._glances[name].distinct > 0.95 * FIRST_ROWS
 
     def glance(self, columns: Sequence[str]) -> None:
         """Count the values in the first rows."""
         for names in _in_batches([name for name in columns if name not in self._glances]):
             values = {f"k{j}": self._rows.stored(name) for j, name in enumerate(names)}
-            first = self._rows.select(values).limit(whole(_FIRST_ROWS)).subquery()
+            first = self._rows.select(values).limit(whole(FIRST_ROWS)).subquery()
             totals: list[Sql] = [func.count()]
             for label in values:
                 totals += [
@@ -189,6 +195,5 @@ def estimated_profile(sample: MemoryTable, name: str, n_rows: int) -> Profile:
     return replace(profile, rows=rows, distinct=rows if is_serial else int(min(distinct, rows - 1)))
 
 
-def _in_batches(names: Sequence[str]) -> Iterator[list[str]]:
-    names = list(dict.fromkeys(names))
-    return (names[j : j + COLUMNS_AT_ONCE] for j in range(0, len(names), COLUMNS_AT_ONCE))
+def _in_batches(names: Sequence[str]) -> list[list[str]]:
+    return in_batches(dict.fromkeys(names), lambda _: 1, COLUMNS_AT_ONCE)

@@ -20,6 +20,8 @@ from fairdisc_plugins.tables._engines import Dialect, Engine, Sql, Storage, sour
 from fairdisc_plugins.tables._table import WeightSummary, WeightType
 
 EMPTY = "The data is empty: it has no rows."
+FIRST_ROWS = 10_000
+"""How many rows are read to choose a plan."""
 ANONYMOUS = "(value) "
 """How the stand-ins for an identifier's values begin."""
 _END_OF_TIME = 1e12
@@ -91,6 +93,17 @@ class Rows:
             raise DataError(f"Column {quoted(name)} must hold numbers, not text.")
         return sa.cast(value, sa.Double) if self.storage(name) in ("boolean", "integer") else value
 
+    def literal(self, name: str, value: Any) -> Sql:
+        """One of a column's values, to compare with."""
+        if self.is_text(name):
+            return self.dialect.text(value) if isinstance(value, str) else whole(value)
+        if self.storage(name) == "boolean":
+            return sa.literal_column("TRUE" if value else "FALSE")
+        is_exact = self.storage(name) == "integer" and (
+            isinstance(value, int) or abs(value) < 2**53
+        )
+        return whole(int(value)) if is_exact else self.dialect.number(value)
+
     @property
     def weight(self) -> Sql:
         assert self.weights is not None
@@ -109,14 +122,18 @@ class Rows:
         labelled = (column.label(label) for label, column in columns.items())
         return sa.select(*labelled).select_from(source).where(*self.conditions)
 
-    def totals(self, rows: sa.FromClause, share: Sql | None = None, tag: str = "") -> list[Sql]:
-        """The sums that `counts` reads, over each row's `share` if given."""
-        sums = {"n": func.count() if share is None else func.sum(share)}
+    def totals(
+        self, rows: sa.FromClause, share: Sql | None = None, tag: str = "", only: Sql | None = None
+    ) -> list[Sql]:
+        """The sums that `counts` reads: over each row's `share`, or the rows that meet `only`."""
+        sums: dict[str, Any] = {"n": func.count() if share is None else func.sum(share)}
         if self.weights is not None:
             weight = rows.c.w if share is None else rows.c.w * share
             sums["sum_w"] = func.sum(weight)
             if self.weight_type == "sampling":
                 sums["sum_ww"] = func.sum(weight * rows.c.w)
+        if only is not None:
+            sums = {name: total.filter(only) for name, total in sums.items()}
         return [sa.cast(total, sa.Double).label(name + tag) for name, total in sums.items()]
 
     def counts(self, found: pa.Table, tag: str = "") -> Counts:

@@ -18,6 +18,7 @@ from fairdisc_plugins.tables._groups import Groups
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
 from fairdisc_plugins.tables._remote._codes import Coded, coded, group_number, is_present
+from fairdisc_plugins.tables._remote._listing import tally_listed
 from fairdisc_plugins.tables._remote._profiling import (
     Profiler,
     estimate_distinct,
@@ -107,9 +108,7 @@ class RemoteTable(Table):
             # The fit and the class counts come next, and this one tally may serve them too.
             self._joint(self._keys([*groups.codings, *codings]))
         wanted = [self._keys([*groups.codings, coding]) for coding in codings]
-        self._tally_within(
-            groups, [c for c, x in zip(codings, wanted, strict=True) if not self._find(x)]
-        )
+        self._tally_within(groups, self._untallied(groups, codings))
         counts = []
         for coding, keys in zip(codings, wanted, strict=True):
             if (found := self._joint(keys)) is None:
@@ -238,9 +237,16 @@ class RemoteTable(Table):
             return False
         return (estimate_distinct(seen, once, twice) if n_rows == 2 * MAX_CELLS else seen) > most
 
+    def _untallied(self, groups: Groups, codings: Sequence[Coding]) -> list[Coding]:
+        return [c for c in codings if not self._find(self._keys([*groups.codings, c]))]
+
     def _tally_within(self, groups: Groups, codings: Sequence[Coding]) -> None:
         """Tally each coding by group, all in one scan."""
         by, requests = self._keys(groups.codings), []
+        wanted = self._keys(codings).items()
+        binned = {name: edges for name, edges in wanted if edges is not None and name not in by}
+        self._profiler.tallies += tally_listed(self._rows, by, binned)
+        codings = self._untallied(groups, codings)
         for style in (True, False):
             # A column that is wanted both in bins and as it is goes into two packs.
             chosen = [

@@ -1,9 +1,9 @@
 """GROUP BY in the engine, into small tables on which the in-memory code does the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from fairdisc_plugins.tables._remote._rows import Rows, floats
 Edges: TypeAlias = tuple[float, ...] | None
 Keys: TypeAlias = Mapping[str, Edges]
 """The columns to group by: each as it is, or in bins at some edges."""
+Item = TypeVar("Item")
 
 PACK_CELLS = 4096
 """Columns share a GROUP BY while their combinations are this few, and stay in a CPU's cache."""
@@ -59,8 +60,21 @@ def tally(rows: Rows, keys: Keys, most: int) -> Tally | None:
 
 def tally_each(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
     """Many GROUP BYs in one scan. One that has too many rows gives None, and sends nothing."""
-    scans = progress(list(_in_scans(requests)), "Counting")
-    return [found for scan in scans for found in _scan(rows, scan)]
+    scans = in_batches(requests, lambda request: len(request.keys), COLUMNS_AT_ONCE)
+    return [found for scan in progress(scans, "Counting") for found in _scan(rows, scan)]
+
+
+def in_batches(items: Iterable[Item], size: Callable[[Item], int], room: int) -> list[list[Item]]:
+    """Runs of items whose sizes add up to at most `room`."""
+    batches: list[list[Item]] = []
+    used = room
+    for item in items:
+        if used + size(item) > room:
+            batches.append([])
+            used = 0
+        batches[-1].append(item)
+        used += size(item)
+    return batches
 
 
 def pack(sizes: Mapping[str, int], room: float) -> list[list[str]]:
@@ -111,17 +125,6 @@ def _is_as_fine(edges: Edges, wanted: Edges) -> bool:
     return edges is None or (wanted is not None and set(wanted) <= set(edges))
 
 
-def _in_scans(requests: Sequence[Request]) -> Iterator[list[Request]]:
-    scan: list[Request] = []
-    for request in requests:
-        if sum(len(other.keys) for other in scan) > COLUMNS_AT_ONCE:
-            yield scan
-            scan = []
-        scan.append(request)
-    if scan:
-        yield scan
-
-
 def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
     """The answers come back stacked: the request's number, then its keys in shared slots."""
     items = dict.fromkeys(item for request in requests for item in request.keys.items())
@@ -135,7 +138,8 @@ def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
     else:
         stacked = stack(rows, source, sets, slots).subquery()
 
-    size = func.count().over(partition_by=stacked.c.request)
+    # Without the + 0, PostgreSQL would get this order by sorting every row and not the cells.
+    size = func.count().over(partition_by=stacked.c.request + whole(0))
     sized = sa.select(stacked, size.label("n_cells")).subquery()
     most = _by_request(sized.c.request, {j: whole(r.most) for j, r in enumerate(requests)})
     found = rows.engine.fetch(sa.select(sized).where(sized.c.n_cells <= most))
