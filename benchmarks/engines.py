@@ -6,7 +6,6 @@ Each job runs in a process of its own, so that its peak memory is its own.
 """
 
 import argparse
-import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,7 +14,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import engine_workloads as workloads
-from benchmarks.harness import Targets, best_time
+from benchmarks.harness import ABOUT, Targets, best_time, peak_megabytes
 from fairdisc_plugins.expectations import (
     ExpectMaxGroupDiscrepancyToBeBelow,
     ExpectNoIndirectSensitiveAttributes,
@@ -73,11 +72,6 @@ def run_job(name, arguments, job, sizes):
     return ours, theirs
 
 
-def peak_megabytes():
-    """From Linux's own record, as getrusage would report the parent's peak too."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def report(targets, title, job, sizes, ours, theirs):
     (seconds, fit, peak), (theirs, finished) = ours[-1], theirs
     most, against = (5, "a full scan") if job == "proxies" else (2, "GROUP BY")
@@ -91,7 +85,7 @@ def report(targets, title, job, sizes, ours, theirs):
     if len(sizes) > 1:
         growth, rows = seconds / ours[-2][0], sizes[-1] / sizes[-2]
         measured = f"{growth:.1f}x for {rows:g}x the rows"
-        targets.check(f"{title}, time grows with the rows", measured, growth <= 1.15 * rows)
+        targets.check(f"{title}, time grows with the rows", measured, growth <= ABOUT * rows)
 
 
 def main():

@@ -1,7 +1,13 @@
 """Timing and reporting for the benchmarks."""
 
+import ctypes
+import re
 import sys
 import time
+from pathlib import Path
+
+ABOUT = 1.15
+"""The slack in "at most about ten times"."""
 
 
 def best_time(work, repeat=3):
@@ -12,6 +18,20 @@ def best_time(work, repeat=3):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def peak_megabytes():
+    """From Linux's own record, as getrusage would report a parent's peak too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def reset_peak():
+    """Hand freed memory back, lest it hide what is used next, and return the megabytes held."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak_megabytes()
 
 
 class Targets:

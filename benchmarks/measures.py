@@ -11,17 +11,15 @@ from fairdisc_plugins import find_proxies, prediction_gaps
 from fairdisc_plugins.datasets import load_adult
 
 
-def dython_scan(frame):
-    for name in frame.columns.drop(["sex", "income"]):
-        measure = correlation_ratio if frame[name].dtype.kind == "i" else cramers_v
-        measure(frame["sex"], frame[name])
+def dython_scan(frame, sensitive):
+    for name in frame.columns.drop(sensitive):
+        measure = correlation_ratio if frame[name].dtype.kind in "if" else cramers_v
+        measure(frame[sensitive], frame[name])
 
 
-def metric_frame(frame):
+def metric_frame(truth, decisions, groups):
     rates = {"selection": selection_rate, "tpr": true_positive_rate, "fpr": false_positive_rate}
-    by_group = MetricFrame(
-        metrics=rates, y_true=frame["y"], y_pred=frame["p"], sensitive_features=frame["race"]
-    )
+    by_group = MetricFrame(metrics=rates, y_true=truth, y_pred=decisions, sensitive_features=groups)
     return by_group.difference()
 
 
@@ -32,12 +30,12 @@ def main():
     cases = {
         "proxy scan beside dython": (
             lambda: find_proxies(million, sensitive="sex", target="income"),
-            lambda: dython_scan(million),
+            lambda: dython_scan(million.drop(columns="income"), "sex"),
             20,
         ),
         "prediction gaps beside MetricFrame": (
             lambda: prediction_gaps(scored, groups="race", target="y", prediction="p").summary(),
-            lambda: metric_frame(scored),
+            lambda: metric_frame(scored["y"], scored["p"], scored["race"]),
             50,
         ),
     }

@@ -1,0 +1,1 @@
+"""Every public function, estimator, expectation and command, on tables of many shapes."""

@@ -1,0 +1,352 @@
+"""The work to time. Imports wait until they are needed, so that a cold run pays only its own."""
+
+import io
+import json
+import math
+import tempfile
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+import fairdisc_plugins as fair
+from benchmarks.harness import peak_megabytes
+from benchmarks.width import peers
+from benchmarks.width.shapes import Data, Shape
+
+ANY = Shape(math.inf, math.inf, math.inf)
+NARROW = Shape(100_000, 9, 2)
+TRAINING = Shape(1_000_000, 500, 63)
+
+
+class Work(NamedTuple):
+    prepare: Callable
+    """Takes a `Data`, and returns the call to time."""
+    bare: Callable | None = peers.groupby_each
+    """What it stands beside wherever its peer is not run."""
+    peer: Callable | None = None
+    largest: Shape = ANY
+    largest_for_peer: Shape = Shape(100_000, 500, 2)
+    is_met: Callable | None = None
+    """Takes our seconds and those of `bare`."""
+
+
+def package(name):
+    return import_module(f"fairdisc_plugins.{name}")
+
+
+def call(function):
+    """Work that needs nothing made beforehand."""
+    return lambda data: partial(function, data)
+
+
+OUTCOME = {"groups": "group", "target": "hired"}
+OUTCOME_COLUMNS = {"group_columns": "group", "target_column": "hired", "favorable_label": 1}
+
+
+def discrepancy(data, **options):
+    return fair.group_discrepancy(data.X, groups="group", **options).judge(0.1)
+
+
+def frozen(data):
+    return partial(discrepancy, data, model=data.model)
+
+
+def drift(data):
+    return lambda stored=data.baseline: fair.discrepancy_drift(data.X, baseline=stored).judge(0.1)
+
+
+def proxies(data, **options):
+    return fair.find_proxies(data.X, sensitive="group", **options).judge()
+
+
+def leakage(data):
+    return fair.sensitive_leakage(data.X, sensitive="group").judge(0.7)
+
+
+def ranking(data):
+    return fair.rank_sensitive_attributes(data.frame, target="hired")
+
+
+def outcomes(data):
+    return fair.outcome_rates(data.frame, **OUTCOME).judge()
+
+
+def label_bias(data):
+    return fair.label_bias(data.frame, **OUTCOME).judge("DPL", 0.1)
+
+
+def gaps(data):
+    return fair.prediction_gaps(data.frame, **OUTCOME, prediction="decided").judge("worst", 0.1)
+
+
+def audit(data):
+    return fair.audit(data.frame, sensitive="group", target="hired", ignore="decided").to_html()
+
+
+def agreement(name, data):
+    result, function = data.result, getattr(package("comparison"), name)
+    if name == "error_rate_agreement":
+        return partial(function, result, rates=data.y.groupby(data.frame["group"]).mean())
+    return partial(function, result, reference=result.matrix**2)
+
+
+def compare(data):
+    options = {"methods": "remover", "models": "linear", "n_splits": 1, "exclude": "decided"}
+    return package("comparison").compare(data.frame, sensitive="group", target="hired", **options)
+
+
+FUNCTIONS = {
+    "group_discrepancy": Work(call(discrepancy), peers.groupby_all),
+    "group_discrepancy, frozen": Work(frozen, peers.groupby_all),
+    "discrepancy_drift": Work(drift, peers.groupby_all),
+    "discrepancy_matrix": Work(
+        lambda data: partial(fair.discrepancy_matrix, data.result.proportions), peers.pdist
+    ),
+    "Baseline, saved and read": Work(
+        lambda data: lambda r=data.result: fair.Baseline.from_json(fair.Baseline(r).to_json()),
+        peers.json_round_trip,
+    ),
+    "find_proxies": Work(call(proxies), peer=peers.dython),
+    "sensitive_leakage": Work(call(leakage), peer=peers.boosted_cross_val),
+    "rank_sensitive_attributes": Work(call(ranking)),
+    "verify_with_svd": Work(
+        call(lambda data: fair.verify_with_svd(data.frame, columns="group", target="hired")),
+        peer=peers.truncated_svd,
+    ),
+    "outcome_rates": Work(call(outcomes), peers.groupby_outcomes),
+    "label_bias": Work(call(label_bias), peers.groupby_outcomes),
+    "prediction_gaps": Work(call(gaps), peers.groupby_outcomes, peers.metric_frame),
+    "audit": Work(call(audit)),
+    "removal_path": Work(
+        call(lambda d: package("preprocessing").removal_path(d.X, d.y, sensitive="group")),
+        largest=TRAINING,
+    ),
+    "compare": Work(call(compare), largest=TRAINING),
+}
+BETWEEN_GROUPS = {
+    name: Work(partial(agreement, name), peers.pdist)
+    for name in ("discrepancy_agreement", "error_rate_agreement")
+}
+"""These need three groups."""
+
+
+def estimator(module, name, method, **options):
+    def run(data):
+        made = getattr(package(module), name)(**options)
+        return getattr(made, method)(data.X, data.y)
+
+    return call(run)
+
+
+def classify(data):
+    model = package("preprocessing").DebiasedClassifier(sensitive="group", max_gap=0.1)
+    return model.fit(data.X, data.y).predict(data.X)
+
+
+ESTIMATORS = {
+    "LatentClassModel.fit": Work(
+        call(lambda data: fair.LatentClassModel(4).fit(data.X[data.features])),
+        peers.groupby_all,
+        peers.one_stepmix_start,
+    ),
+    "LatentClassModel.predict": Work(
+        lambda data: partial(data.result.model.predict, data.X), peers.groupby_all
+    ),
+    "SensitiveAttributeRemover": Work(
+        estimator("preprocessing", "SensitiveAttributeRemover", "fit_transform", sensitive="group"),
+        peer=peers.correlation_remover,
+    ),
+    "LatentClassReweighing": Work(
+        estimator("preprocessing", "LatentClassReweighing", "fit_transform", groups="group"),
+        peers.groupby_all,
+    ),
+    "TunedDebiaser": Work(
+        estimator(
+            "preprocessing", "TunedDebiaser", "fit_transform", sensitive="group", max_gap=0.1
+        ),
+        peer=peers.exponentiated_gradient,
+        largest=TRAINING,
+        largest_for_peer=NARROW,
+    ),
+    "DebiasedClassifier": Work(call(classify), largest=TRAINING),
+    "FrameEncoder": Work(
+        estimator("preprocessing", "FrameEncoder", "fit_transform"), peers.get_dummies
+    ),
+    "Capuchin": Work(
+        estimator("comparison", "Capuchin", "fit_resample", sensitive="group"), peers.groupby_all
+    ),
+    "NSGAFeatureSelector": Work(
+        estimator("comparison", "NSGAFeatureSelector", "fit_transform", sensitive="group"),
+        largest=Shape(1_000_000, 50, 200),
+    ),
+}
+
+
+def adapter(name, group_parameter, **options):
+    def prepare(data):
+        return partial(getattr(package("aif360"), name)(**options).fit_transform, data.dataset)
+
+    def wrapped_estimator(data):
+        made = getattr(package("preprocessing"), name)(**{group_parameter: "group"}, **options)
+        return partial(made.fit_transform, data.X, data.y)
+
+    return Work(
+        prepare, wrapped_estimator, largest=TRAINING, is_met=lambda ours, bare: ours <= 2 * bare
+    )
+
+
+ADAPTERS = {
+    "aif360.SensitiveAttributeRemover": adapter("SensitiveAttributeRemover", "sensitive"),
+    "aif360.LatentClassReweighing": adapter("LatentClassReweighing", "groups"),
+    "aif360.TunedDebiaser": adapter("TunedDebiaser", "sensitive", max_gap=0.1),
+}
+
+
+def loaded_batch(data, frame):
+    """GX copies no rows, but hashes them all, whatever the suite holds."""
+    from great_expectations.validator.v1_validator import Validator
+
+    validator = Validator(data.batches, batch_parameters={"dataframe": frame})
+    assert validator.active_batch_id
+    return validator
+
+
+def gate(name, function, arguments, rows="X"):
+    def prepare(data):
+        expectation = getattr(package("expectations"), name)(**arguments(data))
+        validator = loaded_batch(data, getattr(data, rows))
+
+        def validate():
+            result = validator.validate_expectation(expectation)
+            assert result.result["details"]["checked"], result
+
+        return validate
+
+    def wrapped_function(data):
+        return function(data)
+
+    return Work(
+        prepare, wrapped_function, is_met=lambda ours, bare: ours <= max(1.1 * bare, bare + 0.05)
+    )
+
+
+def outcome_gate(name, function, **arguments):
+    return gate(name, call(function), lambda _: OUTCOME_COLUMNS | arguments, "frame")
+
+
+def two_gates():
+    gates = package("expectations")
+    return [
+        gates.ExpectNoIndirectSensitiveAttributes(
+            sensitive_columns="group", target_column="hired", threshold=0.9
+        ),
+        gates.ExpectOutcomeRatioToBeAbove(**OUTCOME_COLUMNS, threshold=0.1),
+    ]
+
+
+GATES = {
+    "GX's loading of a batch": Work(lambda data: partial(loaded_batch, data, data.frame)),
+    "discrepancy gate": gate(
+        "ExpectMaxGroupDiscrepancyToBeBelow",
+        call(discrepancy),
+        lambda d: {"group_columns": "group", "indicator_columns": d.features, "threshold": 0.1},
+    ),
+    "discrepancy gate, frozen": gate(
+        "ExpectMaxGroupDiscrepancyToBeBelow",
+        frozen,
+        lambda data: {"group_columns": "group", "model": data.model, "threshold": 0.1},
+    ),
+    "drift gate": gate(
+        "ExpectGroupDiscrepancyDriftToBeBelow",
+        drift,
+        lambda data: {"baseline": data.baseline, "threshold": 0.1},
+    ),
+    "proxy gate": gate(
+        "ExpectNoIndirectSensitiveAttributes",
+        call(partial(proxies, near_duplicates=False)),
+        lambda _: {"sensitive_columns": "group", "threshold": 0.2},
+    ),
+    "leakage gate": gate(
+        "ExpectSensitiveLeakageToBeBelow",
+        call(leakage),
+        lambda _: {"sensitive_columns": "group", "threshold": 0.7},
+    ),
+    "undeclared gate": gate(
+        "ExpectNoUndeclaredSensitiveAttributes",
+        call(ranking),
+        lambda _: {"target_column": "hired", "favorable_label": 1, "declared_columns": "group"},
+        "frame",
+    ),
+    "outcome gate": outcome_gate("ExpectOutcomeRatioToBeAbove", outcomes),
+    "label bias gate": outcome_gate(
+        "ExpectLabelBiasToBeBelow", label_bias, metric="DPL", threshold=0.1
+    ),
+    "prediction gate": outcome_gate(
+        "ExpectPredictionGapToBeBelow",
+        gaps,
+        prediction_column="decided",
+        metric="worst",
+        threshold=0.1,
+    ),
+    "run_suite": Work(call(lambda d: package("expectations").run_suite(d.frame, two_gates()))),
+}
+
+
+def command(arguments, largest=ANY, bare=peers.read_csv):
+    def run(words):
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            code = package("cli").app(list(map(str, words)), standalone_mode=False)
+        assert not code, words
+
+    return Work(lambda data: partial(run, arguments(data)), bare, largest=largest)
+
+
+def check(data):
+    suite = {"expectations": [gate.configuration.to_json_dict() for gate in two_gates()]}
+    (path := data.folder / "suite.json").write_text(json.dumps(suite))
+    return ["check", data.csv, "--suite", path]
+
+
+def init(data):
+    import great_expectations as gx
+
+    return ["init", gx.get_context(mode="file", project_root_dir=data.folder).root_directory]
+
+
+ROLES = ["--sensitive", "group", "--target", "hired"]
+ONE_SPLIT = ["--methods", "remover", "--models", "linear", "--splits", 1, "--jobs", 1]
+NO_DATA = {"largest": Shape(1000), "bare": None}
+
+COMMANDS = {
+    "fairdisc check": command(check),
+    "fairdisc audit": command(lambda d: ["audit", d.csv, *ROLES, "--out", d.folder / "out.html"]),
+    "fairdisc debias": command(
+        lambda d: ["debias", d.csv, *ROLES, "--max-gap", 0.1, "--out", d.folder / "out.csv"],
+        TRAINING,
+    ),
+    "fairdisc compare": command(lambda d: ["compare", d.csv, *ROLES, *ONE_SPLIT], TRAINING),
+    "fairdisc init": command(init, **NO_DATA),
+    "fairdisc demo": command(lambda _: ["demo"], **NO_DATA),
+}
+
+WORK = FUNCTIONS | BETWEEN_GROUPS | ESTIMATORS | ADAPTERS | GATES | COMMANDS
+
+
+def fits(shape, largest):
+    return all(size <= most for size, most in zip(shape[:3], largest, strict=False))
+
+
+def applies(name, shape):
+    return fits(shape, WORK[name].largest) and (name not in BETWEEN_GROUPS or shape.n_groups > 2)
+
+
+def first_run(name):
+    """Run on 1,000 rows, and return the peak memory of the process."""
+    shape = Shape(1000, n_groups=5 if name in BETWEEN_GROUPS else 2)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        WORK[name].prepare(Data(shape, Path(folder)))()
+    return peak_megabytes()
