@@ -45,7 +45,7 @@ def time_gate(gate, data):
 
     LatentClassModel.fit_table = timed_fit
     try:
-        seconds, _ = best_time(lambda: gate._judge(as_table(data), gate), 1)
+        seconds, _ = best_time(lambda: gate._judge(as_table(data)), 1)
     finally:
         LatentClassModel.fit_table = fit
     return seconds - sum(fit_times), sum(fit_times)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.base import clone
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -40,6 +41,14 @@ def record_columns(estimator: Any, columns: list[str], data: Any) -> None:
     vars(estimator).pop("feature_names_in_", None)
     if not is_array(data):
         estimator.feature_names_in_ = np.array(columns, dtype=object)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, in which each `random_state` that was left open is `seed`."""
+    fresh = clone(estimator, safe=False)
+    settings = fresh.get_params() if hasattr(fresh, "get_params") else {}
+    unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+    return fresh.set_params(**dict.fromkeys(unset, seed)) if unset else fresh
 
 
 def as_seed(random_state: int | np.random.RandomState | None) -> int:

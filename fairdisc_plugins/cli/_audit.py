@@ -67,7 +67,7 @@ def audit(
     )
     result.save(out)
     if write_suite is not None:
-        from fairdisc_plugins.expectations._starter import starter_suite_json
+        from fairdisc_plugins.cli._starter import starter_suite_json
 
         write_text(write_suite, starter_suite_json(result))
     for status, indent, text in result.lines():

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator
 from fairdisc_plugins._arguments import Columns, check_choice, check_count
 from fairdisc_plugins._arrays import Floats, Ints, ratio, shares_of
 from fairdisc_plugins._wording import listing
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.comparison._models import two_labels
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.tables import MemoryTable, choose_coding, frame_table, number_combinations
 
@@ -72,9 +73,7 @@ class Capuchin(BaseEstimator):  # type: ignore[misc]
         check_count("n_bins", self.n_bins, low=2)
         if not isinstance(X, pd.DataFrame):
             raise DefinitionError(f"X must be a pandas frame; got {type(X).__name__}.")
-        label, classes = pd.factorize(np.asarray(y), sort=True)
-        if len(label) != len(X) or len(classes) != 2 or (label < 0).any():
-            raise DataError("y must hold one of two labels for each row of X.")
+        label, classes = two_labels(y, len(X))
         table = frame_table(X, sample_weight, "sampling")
         self._choose_columns(table)
         weight = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)

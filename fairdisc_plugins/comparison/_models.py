@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 
 from fairdisc_plugins._arguments import as_list
+from fairdisc_plugins._arrays import Ints
+from fairdisc_plugins._estimators import seeded
 from fairdisc_plugins._wording import listing, quoted
-from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.preprocessing import (
     FrameEncoder,
     default_classifier,
@@ -37,12 +39,12 @@ def fit_model(model: Any, X: pd.DataFrame, y: Any, weight: Any = None, seed: int
     return fit_weighted(model, X, y, np.ones(len(y)) if weight is None else weight)
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, in which each `random_state` that was left open is `seed`."""
-    fresh = clone(estimator, safe=False)
-    settings = fresh.get_params() if hasattr(fresh, "get_params") else {}
-    unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
-    return fresh.set_params(**dict.fromkeys(unset, seed)) if unset else fresh
+def two_labels(y: Any, n_rows: int) -> tuple[Ints, Any]:
+    """Each row's place among the two labels, and those labels in order."""
+    label, classes = pd.factorize(np.asarray(y), sort=True)
+    if len(label) != n_rows or len(classes) != 2 or (label < 0).any():
+        raise DataError("y must hold one of two labels for each row of X.")
+    return label, classes
 
 
 def choose_models(models: Any) -> dict[str, Any]:

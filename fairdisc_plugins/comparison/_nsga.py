@@ -17,7 +17,8 @@ from fairdisc_plugins._arguments import Columns, check_count
 from fairdisc_plugins._arrays import Flags, Floats, ratio
 from fairdisc_plugins._estimators import as_seed
 from fairdisc_plugins._extras import import_extra
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.comparison._models import two_labels
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import find_groups
 from fairdisc_plugins.preprocessing import FrameEncoder
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
@@ -75,10 +76,8 @@ class NSGAFeatureSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc
     def fit(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         for name, low in {"n_constructed": 0, "population": 4, "n_generations": 1}.items():
             check_count(name, getattr(self, name), low)
-        label, classes = pd.factorize(np.asarray(y), sort=True)
         table, seed = frame_table(X), as_seed(self.random_state)
-        if len(label) != table.n_rows or len(classes) != 2 or (label < 0).any():
-            raise DataError("y must hold one of two labels for each row of X.")
+        label, _ = two_labels(y, table.n_rows)
         weight = np.ones(len(label)) if sample_weight is None else np.asarray(sample_weight, float)
         sensitive = table.resolve(self.sensitive)
         columns = [name for name in table.columns if name not in sensitive]

@@ -11,10 +11,9 @@ from fairdisc_plugins._arguments import Columns, as_list
 from fairdisc_plugins._arrays import Floats, Ints, ratio
 from fairdisc_plugins._wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.measures import GroupBins, find_groups, read_outcomes
+from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, find_groups, read_outcomes
 from fairdisc_plugins.tables import Groups, MemoryTable, frame_table, label_key
 
-FEW_ROWS = 30
 OTHERS = "(others)"
 
 
@@ -89,8 +88,7 @@ class Task:
             raise DefinitionError("Name one target column, which is not a sensitive one.")
         groups = find_groups(table, names, group_bins)
         outcomes = read_outcomes(table, targets[0], favorable_label)
-        if not outcomes.is_unfavorable.any():
-            raise DataError(f"Every outcome in {quoted(targets[0])} is favourable.")
+        outcomes.require_unfavorable()
         outcome = table.codes([outcomes.coding])[:, 0]
         columns, notes = _features(table, [*names, *targets, *table.resolve(exclude)])
 
@@ -125,9 +123,12 @@ class Task:
                 "There are too few rows to split: two groups, and both outcomes, each need "
                 f"{np.ceil(4 / share):.0f}."
             )
-        small = [x for x, n in zip(self.labels, sizes, strict=True) if n * test_size < FEW_ROWS]
+        small = [
+            x for x, n in zip(self.labels, sizes, strict=True) if n * test_size < MIN_GROUP_ROWS
+        ]
         advice = "so noise widens the gaps; merge groups, or name the privileged one"
-        return [f"Under {FEW_ROWS} rows of {listing(small)} are held out, {advice}."] * bool(small)
+        note = f"Under {MIN_GROUP_ROWS} rows of {listing(small)} are held out, {advice}."
+        return [note] if small else []
 
     def split(self, number: int, test_size: float, seed: int) -> tuple[Split, Rows]:
         """The same share of each group and outcome is held out, however small the group."""
@@ -177,4 +178,4 @@ def _best_off(rows: Rows) -> int:
     """The group with the highest favourable rate; a tiny one only if there is no other."""
     weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
     rates = ratio(np.bincount(rows.group, weight * rows.y), np.bincount(rows.group, weight))
-    return int(np.lexsort([rates, np.bincount(rows.group) >= FEW_ROWS])[-1])
+    return int(np.lexsort([rates, np.bincount(rows.group) >= MIN_GROUP_ROWS])[-1])

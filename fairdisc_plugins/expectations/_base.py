@@ -86,11 +86,8 @@ class FairnessExpectation(BatchExpectation):
         return values
 
     @abstractmethod
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
-        """The verdict, and small aggregates that explain it.
-
-        `args` is this expectation once GX has filled in its suite parameters.
-        """
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
+        """The verdict, and small aggregates that explain it. GX has filled in the parameters."""
 
     def _validate(
         self,
@@ -101,7 +98,7 @@ class FairnessExpectation(BatchExpectation):
         try:
             if isinstance(table := metrics[TABLE_METRIC], FairdiscError):
                 raise table
-            verdict, details = self._judge(table, self)
+            verdict, details = self._judge(table)
         except FairdiscError as error:
             details = {"verdict": "fail", "checked": False, "reason": f"Could not check. {error}"}
             return {"success": False, "result": {"observed_value": None, "details": details}}

@@ -70,13 +70,13 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsExpectation):
             raise ValueError("Give indicator_columns, or a fitted model.")
         return values
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
         options = ["group_bins", "model", "n_components", "continuous", "missing", "distance"]
         options += ["assignment", "per_indicator", "random_state"]
         result = group_discrepancy(
             table,
-            groups=args.group_columns,
-            indicators=args.indicator_columns,
-            **{name: getattr(args, name) for name in options},
+            groups=self.group_columns,
+            indicators=self.indicator_columns,
+            **{name: getattr(self, name) for name in options},
         )
-        return result.judge(args.threshold, args.significance), discrepancy_details(result)
+        return result.judge(self.threshold, self.significance), discrepancy_details(result)

@@ -40,10 +40,10 @@ class ExpectGroupDiscrepancyDriftToBeBelow(FairnessExpectation):
             _checked(baseline) if isinstance(baseline, str) else Baseline.read(baseline).to_json()
         )
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
-        result = discrepancy_drift(table, baseline=args.baseline)
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
+        result = discrepancy_drift(table, baseline=self.baseline)
         unseen = list(result.unseen_levels.items())[:MOST_COLUMNS]
-        return result.judge(args.threshold, args.significance), {
+        return result.judge(self.threshold, self.significance), {
             "matrix": heat_map(result.matrix, result.now.sizes),
             "indicator_rises": leading(result.indicators),
             "new_groups": result.new_groups[:MOST_GROUPS],

@@ -69,10 +69,8 @@ def install_guard(folder: str | Path = ".") -> bool:
 
 
 def _guard_project(suites: GxStore, context: FileDataContext) -> None:
-    if type(suites) not in (GxStore, store.ExpectationsStore) and isinstance(
-        suites, store.ExpectationsStore
-    ):
-        return
+    if isinstance(suites, store.ExpectationsStore) and type(suites) is not store.ExpectationsStore:
+        return  # The user's own class, which extends the guard.
     try:
         changed = install_guard(context.root_directory)
     except OSError as error:

@@ -38,10 +38,10 @@ class ExpectOutcomeRatioToBeAbove(OutcomeExpectation):
     bar_charts: ClassVar = _RATES
     threshold_range = (0.0, 1.0)
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
         result = outcome_rates(table, **self._outcome_arguments())
         details = {"rates": extremes(result.rates), "notes": result.notes}
-        return result.judge(args.threshold, args.significance), details
+        return result.judge(self.threshold, self.significance), details
 
 
 class ExpectLabelBiasToBeBelow(OutcomeExpectation):
@@ -64,9 +64,9 @@ class ExpectLabelBiasToBeBelow(OutcomeExpectation):
             raise ValueError("CDDL compares groups within strata, so give strata_columns.")
         return values
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
-        result = label_bias(table, **self._outcome_arguments(), strata=args.strata_columns)
-        return result.judge(args.metric, args.threshold, args.significance), {
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
+        result = label_bias(table, **self._outcome_arguments(), strata=self.strata_columns)
+        return result.judge(self.metric, self.threshold, self.significance), {
             "metrics": result.summary().round(4).to_dict(),
             "rates": extremes(result.outcome_rates.rates),
             "notes": result.outcome_rates.notes,
@@ -95,10 +95,10 @@ class ExpectPredictionGapToBeBelow(OutcomeExpectation):
     }
     threshold_range = (0.0, 1.0)
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
         result = prediction_gaps(
-            table, **self._outcome_arguments(), prediction=args.prediction_column
+            table, **self._outcome_arguments(), prediction=self.prediction_column
         )
         rates = {name: extremes(result.by_group[name]) for name in self.bar_charts}
         details = {"gaps": result.summary().round(4).to_dict(), **rates, "notes": result.notes}
-        return result.judge(args.metric, args.threshold, args.significance), details
+        return result.judge(self.metric, self.threshold, self.significance), details

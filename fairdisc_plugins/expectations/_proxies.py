@@ -1,6 +1,6 @@
 """The gates on columns that give a sensitive one away, or may be sensitive themselves."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from fairdisc_plugins.expectations._base import (
     Details,
@@ -43,13 +43,13 @@ class ExpectNoIndirectSensitiveAttributes(SensitiveExpectation):
     }
     threshold_range = (0.0, 1.0)
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
         result = find_proxies(
             table,
             **self._scan_arguments(),
-            threshold=args.threshold,
-            significance=args.significance,
-            method=args.method,
+            threshold=self.threshold,
+            significance=self.significance,
+            method=self.method,
             near_duplicates=False,
         )
         return result.judge(), {
@@ -78,14 +78,14 @@ class ExpectSensitiveLeakageToBeBelow(SensitiveExpectation):
     bar_charts: ClassVar = {"auc_lost": "AUC lost when each column is shuffled"}
     threshold_range = (0.5, 1.0)
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
-        result = sensitive_leakage(table, **self._scan_arguments(), random_state=args.random_state)
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
+        result = sensitive_leakage(table, **self._scan_arguments(), random_state=self.random_state)
         details = {
             "interval": result.interval,
             "auc_lost": leading(result.columns),
             "notes": result.notes,
         }
-        return result.judge(args.threshold, args.significance), details
+        return result.judge(self.threshold, self.significance), details
 
 
 class ExpectNoUndeclaredSensitiveAttributes(FairnessExpectation):
@@ -108,16 +108,16 @@ class ExpectNoUndeclaredSensitiveAttributes(FairnessExpectation):
     )
     bar_charts: ClassVar = {"alpha": "Sensitivity score (α) of each candidate"}
 
-    def _judge(self, table: Table, args: Any) -> tuple[Verdict, Details]:
-        declared = table.resolve(args.declared_columns)
+    def _judge(self, table: Table) -> tuple[Verdict, Details]:
+        declared = table.resolve(self.declared_columns)
         ranking = rank_sensitive_attributes(
             table,
-            target=args.target_column,
-            favorable_label=args.favorable_label,
-            significance=args.significance,
+            target=self.target_column,
+            favorable_label=self.favorable_label,
+            significance=self.significance,
         )
-        [target] = table.resolve(args.target_column)
+        [target] = table.resolve(self.target_column)
         verdict = judge_undeclared(
-            table, ranking, target, args.favorable_label, declared, args.top_n
+            table, ranking, target, self.favorable_label, declared, self.top_n
         )
         return verdict, {"alpha": leading(ranking.loc[ranking["candidate"], "alpha"])}

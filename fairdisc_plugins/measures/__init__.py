@@ -6,7 +6,7 @@ from fairdisc_plugins.measures._discrepancy_result import Assignment, Discrepanc
 from fairdisc_plugins.measures._distances import Distance, discrepancy_matrix
 from fairdisc_plugins.measures._drift import discrepancy_drift
 from fairdisc_plugins.measures._drift_result import DriftResult
-from fairdisc_plugins.measures._grouping import GroupBins, find_each_grouping, find_groups
+from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_groups
 from fairdisc_plugins.measures._label_bias import LabelBias, label_bias
 from fairdisc_plugins.measures._label_metrics import LabelMetric
 from fairdisc_plugins.measures._leakage import LeakageResult, sensitive_leakage
@@ -17,6 +17,7 @@ from fairdisc_plugins.measures._prediction_gaps import GapMetric, PredictionGaps
 from fairdisc_plugins.measures._proxies import ProxyResult, find_proxies
 from fairdisc_plugins.measures._proxy_scores import ProxyMethod
 from fairdisc_plugins.measures._ranking import rank_sensitive_attributes
+from fairdisc_plugins.measures._rates import wilson_interval
 from fairdisc_plugins.measures._svd import Projection, SvdResult, verify_with_svd
 from fairdisc_plugins.measures._undeclared import judge_undeclared
 from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Rule, Verdict
@@ -43,9 +44,9 @@ __all__ = [
     "Rule",
     "SvdResult",
     "Verdict",
+    "binning_notes",
     "discrepancy_drift",
     "discrepancy_matrix",
-    "find_each_grouping",
     "find_groups",
     "find_proxies",
     "group_discrepancy",
@@ -57,4 +58,5 @@ __all__ = [
     "read_outcomes",
     "sensitive_leakage",
     "verify_with_svd",
+    "wilson_interval",
 ]

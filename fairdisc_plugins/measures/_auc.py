@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from fairdisc_plugins._arrays import Floats, shares_of
-
-_Z = 1.959964
+from fairdisc_plugins.measures._rates import Z, wilson_interval
 
 
 def placements(scores: Floats, others: Floats, weights: Floats) -> Floats:
@@ -63,9 +62,8 @@ class Auc:
     def interval(self) -> tuple[float, float]:
         """95%, with the variance doubled for the shared rows. It is widened to Wilson's interval
         where few rows lie on the wrong side, as DeLong's variance is then near zero."""
-        radius, k = _Z * np.sqrt(2 * self.variance), _Z**2 * 4 * self.chance_variance
-        centre = (self.value + k / 2) / (1 + k)
-        reach = np.sqrt(max(k * self.value * (1 - self.value), 0) + k**2 / 4) / (1 + k)
-        low = min(self.value - radius, centre - reach)
-        high = max(self.value + radius, centre + reach)
+        radius = Z * np.sqrt(2 * self.variance)
+        rate, n = np.clip([self.value], 0, 1), np.array([1 / (4 * self.chance_variance)])
+        [low], [high] = wilson_interval(rate, n)
+        low, high = min(self.value - radius, low), max(self.value + radius, high)
         return float(max(low, 0.0)), float(min(high, 1.0))

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._estimators import seeded
 from fairdisc_plugins._wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Continuous, Indicators, Missing, Problem
@@ -53,9 +53,7 @@ class Clusterer:
         self._centre, self._scale = problem.centre, problem.scale
         cells, weights = cells[rows], cells.counts.weight[rows]
 
-        self.estimator = clone(self.estimator)
-        if self.estimator.get_params().get("random_state", 0) is None:
-            self.estimator.set_params(random_state=seed)
+        self.estimator = seeded(self.estimator, seed)
         features = self._features(cells)
         if has_fit_parameter(self.estimator, "sample_weight"):
             self.estimator.fit(

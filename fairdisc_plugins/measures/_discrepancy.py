@@ -99,7 +99,7 @@ def group_discrepancy(
     columns = _indicator_columns(table, group_columns, indicators, chosen.columns)
     table = table.narrow([*group_columns, *columns])
     if chosen.settings.missing == "drop":
-        table = table.remember(("complete", frozenset(columns)), partial(table.complete, columns))
+        table = table.complete(columns)
     found = find_groups(table, group_columns, group_bins)
     codings = chosen.level_codings(table, columns)
     levels = count_levels(table, found, codings, chosen.settings.missing)

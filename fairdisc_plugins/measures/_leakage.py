@@ -20,8 +20,8 @@ from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_e
 from fairdisc_plugins.measures._leakage_model import MANY_LEVELS, Attack, attack_folds
 from fairdisc_plugins.measures._leakage_rows import Rows
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._proxies import columns_to_scan, identifiers_among
 from fairdisc_plugins.measures._proxy_scores import may_be_codes
+from fairdisc_plugins.measures._scanning import columns_to_scan, identifiers_among
 from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Finding, Rule, Verdict
 from fairdisc_plugins.tables import Categories, Counts, Groups, Table, WeightType, as_table
 

@@ -25,6 +25,13 @@ class Outcomes:
     def is_unfavorable(self) -> Flags:
         return ~self.is_favorable & (np.arange(self.coding.n_codes) < self.coding.missing_code)
 
+    def require_unfavorable(self) -> None:
+        if not self.is_unfavorable.any():
+            raise DataError(
+                f"Every outcome in {quoted(self.coding.column)} is favourable, so there is nothing "
+                "to compare."
+            )
+
     def split(self, counts: Counts) -> Counts:
         """Merge the last axis, which is by code, into unfavourable and favourable."""
         sides = np.column_stack([self.is_unfavorable, self.is_favorable]).astype(float)
@@ -65,6 +72,16 @@ def read_outcomes(
             f"unfavourable. Clean the column, or name both as favourable. {values}"
         )
     return Outcomes(coding, is_favorable)
+
+
+def read_both_outcomes(table: Table, target: str, favorable_label: Any) -> Outcomes:
+    """Read a target that must have unfavourable rows as well as favourable ones."""
+    names = table.resolve(target)
+    if len(names) != 1:
+        raise DefinitionError(f"Name one target column; got {target!r}.")
+    outcomes = read_outcomes(table, names[0], favorable_label)
+    outcomes.require_unfavorable()
+    return outcomes
 
 
 def _stem(key: str | None) -> str | None:

@@ -1,6 +1,5 @@
 """Find proxies: the removal paper's "indirect sensitive attributes"."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +11,6 @@ from numpy.typing import ArrayLike
 from fairdisc_plugins._arguments import Columns, check_choice
 from fairdisc_plugins._estimators import as_seed
 from fairdisc_plugins._wording import listing, quoted
-from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_each_grouping
 from fairdisc_plugins.measures._near_duplicates import clusters_of, find_near_duplicates
 from fairdisc_plugins.measures._plottable import Plottable
@@ -22,20 +20,17 @@ from fairdisc_plugins.measures._proxy_scores import (
     score_against_groups,
     score_by_pearson,
 )
+from fairdisc_plugins.measures._scanning import columns_to_scan, identifiers_among
 from fairdisc_plugins.measures._verdict import Finding, Rule, Verdict
 from fairdisc_plugins.tables import (
-    MAX_LEVELS,
     Categories,
     Groups,
-    Profile,
     Table,
     WeightType,
     as_table,
     choose_coding,
     respelling_notes,
 )
-
-MAX_COLUMNS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,29 +172,6 @@ def find_proxies(
     return ProxyResult(
         ranked, find_near_duplicates(table, compared, as_seed(random_state)), groupings, rule, notes
     )
-
-
-def columns_to_scan(table: Table, left_out: Sequence[str]) -> list[str]:
-    columns = [column for column in table.columns if column not in left_out]
-    if not columns:
-        raise DataError(f"No column is left to scan once {listing(left_out)} are set aside.")
-    if len(columns) > MAX_COLUMNS:
-        raise DataError(
-            f"There are {len(columns):,} columns to scan; the limit is {MAX_COLUMNS:,}."
-        )
-    return columns
-
-
-def identifiers_among(profiles: Sequence[Profile]) -> list[str]:
-    """The identifiers and free text. Any other column whose values were held back is an error,
-    for it could be a proxy that goes unseen."""
-    for profile in profiles:
-        if profile.kind == "category" and not (profile.is_complete or profile.is_identifier):
-            raise DataError(
-                f"Column {quoted(profile.column)} has {profile.distinct:,} levels; the limit is "
-                f"{MAX_LEVELS:,}. Merge its levels, or list it as allowed."
-            )
-    return [p.column for p in profiles if p.kind == "category" and p.is_identifier]
 
 
 def _by_value(table: Table, groups: Groups, group_bins: GroupBins) -> Groups:

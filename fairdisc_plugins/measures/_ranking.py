@@ -8,25 +8,23 @@ from numpy.typing import ArrayLike
 
 from fairdisc_plugins._arguments import Columns, check_count, check_number
 from fairdisc_plugins._arrays import Floats, ratio
-from fairdisc_plugins._wording import quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._contrast import Contrast
-from fairdisc_plugins.measures._outcomes import Outcomes, read_outcomes
-from fairdisc_plugins.measures._proxies import columns_to_scan, identifiers_among
+from fairdisc_plugins.measures._outcomes import read_both_outcomes
 from fairdisc_plugins.measures._proxy_scores import halved
 from fairdisc_plugins.measures._rates import rates_of
+from fairdisc_plugins.measures._scanning import columns_to_scan, identifiers_among
 from fairdisc_plugins.measures._verdict import Rule
 from fairdisc_plugins.tables import (
     Bins,
     Categories,
     Coding,
     Counts,
-    Table,
     WeightType,
     as_table,
     choose_coding,
 )
 
+MIN_RATIO = 1.2
 RARE = "(rare levels)"
 
 
@@ -36,7 +34,7 @@ def rank_sensitive_attributes(
     target: str,
     favorable_label: Any = 1,
     allowed: Columns | None = None,
-    min_ratio: float = 1.2,
+    min_ratio: float = MIN_RATIO,
     significance: float | None = 0.05,
     n_bins: int = 5,
     min_level_rows: int = 10,
@@ -162,16 +160,3 @@ def _score(coding: Coding, counts: Counts, min_rows: int, min_ratio: float) -> d
         "ratio": either[shown],
         "p_value": p_values[shown] * n_tests,
     }
-
-
-def read_both_outcomes(table: Table, target: str, favorable_label: Any) -> Outcomes:
-    """Read a target that must have unfavourable rows as well as favourable ones."""
-    names = table.resolve(target)
-    if len(names) != 1:
-        raise DefinitionError(f"Name one target column; got {target!r}.")
-    outcomes = read_outcomes(table, names[0], favorable_label)
-    if not outcomes.is_unfavorable.any():
-        raise DataError(
-            f"Every outcome in {quoted(names[0])} is favourable, so there is nothing to compare."
-        )
-    return outcomes

@@ -11,10 +11,20 @@ from fairdisc_plugins.measures._distances import Measure
 from fairdisc_plugins.measures._pairs import PairwiseTable, pair_frame
 from fairdisc_plugins.tables import Counts, Groups
 
+Z = 1.959964
+"""The half-width of a 95% interval, in standard errors."""
+
 
 def rates_of(counts: Counts) -> Floats:
     """From groups x (no, yes), each group's rate of yes; NaN where it has no rows."""
     return ratio(counts.weight[:, 1], counts.weight.sum(axis=1), np.nan)
+
+
+def wilson_interval(rate: Floats, n: Floats, z: float = Z) -> tuple[Floats, Floats]:
+    """(p + z²/2n ± z √(p(1 - p)/n + z²/4n²)) / (1 + z²/n)."""
+    spread = ratio(z**2, n, np.nan)
+    half = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
+    return (rate + spread / 2 - half) / (1 + spread), (rate + spread / 2 + half) / (1 + spread)
 
 
 def rate_difference(p: Floats, q: Floats) -> Floats:

@@ -15,9 +15,9 @@ from fairdisc_plugins._estimators import as_seed
 from fairdisc_plugins._progress import progress
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.measures._outcomes import read_both_outcomes
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._proxies import columns_to_scan
-from fairdisc_plugins.measures._ranking import read_both_outcomes
+from fairdisc_plugins.measures._scanning import columns_to_scan
 from fairdisc_plugins.tables import MAX_CELLS, Categories, MemoryTable, WeightType, as_table
 
 MAX_FEATURES = 2000

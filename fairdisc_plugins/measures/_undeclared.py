@@ -9,10 +9,9 @@ from fairdisc_plugins._arguments import check_count
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures._outcomes import read_outcomes
+from fairdisc_plugins.measures._ranking import MIN_RATIO
 from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Finding, Verdict
 from fairdisc_plugins.tables import Table
-
-_SCREEN_RATIO = 1.2
 
 
 def judge_undeclared(
@@ -34,7 +33,7 @@ def judge_undeclared(
         raise DataError(
             f"A verdict needs {MIN_GROUP_ROWS} rows of each outcome of {quoted(target)}."
         )
-    top = ranking[ranking["candidate"] | (ranking["ratio"] >= _SCREEN_RATIO)].head(top_n)
+    top = ranking[ranking["candidate"] | (ranking["ratio"] >= MIN_RATIO)].head(top_n)
     undeclared = top.drop(index=list(declared), errors="ignore")
     failed = undeclared.index[undeclared["candidate"]]
     findings: list[Finding] = [

@@ -18,7 +18,7 @@ from fairdisc_plugins._estimators import as_named_frame, is_array, record_column
 from fairdisc_plugins._wording import listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import read_outcomes
-from fairdisc_plugins.tables import Groups, MemoryTable, frame_table, resolve_name
+from fairdisc_plugins.tables import MemoryTable, frame_table, resolve_name
 
 
 class FrameEstimator(BaseEstimator):  # type: ignore[misc]
@@ -57,7 +57,7 @@ class ColumnSelector(FrameEstimator):
     def transform(self, X: Any) -> Any:
         """The kept columns, in the same kind of frame. It needs no other, nor a sensitive one."""
         frame = self._read(X)
-        present = {str(name).strip().casefold() for name in column_names(frame)}
+        present = {str(name).strip().casefold() for name in _column_labels(frame)}
         wanted = [
             name
             for name in self.kept_
@@ -147,19 +147,13 @@ def weighted(frame: Any, table: MemoryTable, weights: Floats) -> MemoryTable:
     return table if (weights == 1).all() else frame_table(frame, weights, whole="frequency")
 
 
-def group_of_rows(table: MemoryTable, groups: Groups) -> Ints:
-    """Each row's place among groups that were found in other rows, or -1."""
-    table.resolve(groups.columns)
-    return groups.locate(table.codes(groups.codings))
-
-
-def column_names(frame: Any) -> list[Any]:
+def _column_labels(frame: Any) -> list[Any]:
     is_pandas = isinstance(frame, pd.DataFrame)
     return list((frame if is_pandas else nw.from_native(frame, eager_only=True)).columns)
 
 
 def select(frame: Any, columns: Sequence[str]) -> Any:
-    names = {str(name): name for name in column_names(frame)}
+    names = {str(name): name for name in _column_labels(frame)}
     chosen = [names[c if c in names else resolve_name(c, list(names))] for c in columns]
     if isinstance(frame, pd.DataFrame):
         return frame.loc[:, chosen]

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.base import TransformerMixin, clone, is_classifier
+from sklearn.base import TransformerMixin, is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairdisc_plugins._arguments import check_count
 from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._estimators import seeded
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
@@ -94,12 +95,7 @@ def choose_classifier(estimator: Any, seed: int) -> Any:
         return default_classifier()
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise DefinitionError(f"estimator must be a scikit-learn classifier; got {estimator!r}.")
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "random_state" and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+    return seeded(estimator, seed)
 
 
 def takes_frames(estimator: Any) -> bool:

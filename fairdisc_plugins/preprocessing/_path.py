@@ -12,7 +12,6 @@ from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     Labels,
-    group_of_rows,
     label_array,
     read_weights,
     take,
@@ -60,7 +59,7 @@ def removal_path(
     base, values = read_weights(frame, table.n_rows, sample_weight), label_array(y, table.n_rows)
     labels, names = Labels.of(values, favorable_label), table.resolve(sensitive)
     groups = find_groups(weighted(frame, table, base), names, group_bins)
-    group, truth = group_of_rows(table, groups), labels.is_favorable(values)
+    group, truth = table.group_of_rows(groups), labels.is_favorable(values)
     place = stratified_order(truth * 2**20 + group, seed) * check_number(
         "test_size", test_size, 0, 1
     )

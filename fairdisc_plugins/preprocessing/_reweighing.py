@@ -14,7 +14,6 @@ from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, group_discrepan
 from fairdisc_plugins.preprocessing._inputs import (
     FrameEstimator,
     Labels,
-    group_of_rows,
     label_array,
     read_weights,
     weighted,
@@ -114,7 +113,7 @@ class LatentClassReweighing(FrameEstimator):
         self._codings = codings if self.rake else ()
         self._labels = Labels.of(y, None) if self.by_label else None
 
-        group, margins = group_of_rows(table, self._groups), self._margins(table, y)
+        group, margins = table.group_of_rows(self._groups), self._margins(table, y)
         used, sizeable = base > 0, self._groups.counts.rows >= MIN_GROUP_ROWS
         self._raking = Raking.fit(
             group[used],
@@ -157,7 +156,7 @@ class LatentClassReweighing(FrameEstimator):
         frame = self._read(X)
         table = frame_table(frame)
         base = read_weights(frame, table.n_rows, sample_weight)
-        group = group_of_rows(table, self._groups)
+        group = table.group_of_rows(self._groups)
         if n_new := int(np.count_nonzero((group < 0) & (base > 0))):
             raise DataError(f"The fit never saw the group of {counted(n_new, 'row')}.")
         return base * self._raking.factors(group, [x for x, _ in self._margins(table, y)])

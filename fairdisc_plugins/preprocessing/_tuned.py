@@ -17,7 +17,6 @@ from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     ColumnSelector,
     Labels,
-    group_of_rows,
     label_array,
     read_weights,
     select,
@@ -146,7 +145,7 @@ class TunedDebiaser(ColumnSelector):
         groups = find_groups(measured, sensitive, self.group_bins)
         used = np.flatnonzero(base)
         strata = Strata.of(
-            group_of_rows(table, groups)[used],
+            table.group_of_rows(groups)[used],
             labels.is_favorable(values)[used],
             base[used],
             len(groups),
@@ -188,7 +187,7 @@ class TunedDebiaser(ColumnSelector):
         """The training weights of any labelled rows. A group that the fit never saw is untilted."""
         frame = self._read(X)
         table = frame_table(frame)
-        group = group_of_rows(table, self._groups)
+        group = table.group_of_rows(self._groups)
         cell = 2 * group + self._labels.is_favorable(label_array(y, table.n_rows))
         base = read_weights(frame, table.n_rows, sample_weight)
         return base * np.where(group < 0, 1.0, self._cell_weights[cell])

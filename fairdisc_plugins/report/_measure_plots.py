@@ -9,7 +9,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 
-from fairdisc_plugins._arrays import Floats, ratio
 from fairdisc_plugins._wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import (
@@ -20,6 +19,7 @@ from fairdisc_plugins.measures import (
     Projection,
     ProxyResult,
     SvdResult,
+    wilson_interval,
 )
 from fairdisc_plugins.report._marks import (
     MOST_ROWS,
@@ -89,13 +89,6 @@ def outcome_rates(result: OutcomeRates, ax: Axes | None, threshold: float = 0.8)
     subject = f"{result.groups.index.name}{first_of(len(top), len(table))}"
     title(ax, f"Favourable outcomes by {subject}", "Share of the group, with its 95% interval")
     return ax
-
-
-def wilson_interval(rate: Floats, n: Floats, z: float = 1.959964) -> tuple[Floats, Floats]:
-    """(p + z²/2n ± z √(p(1 - p)/n + z²/4n²)) / (1 + z²/n)."""
-    spread = ratio(z**2, n, np.nan)
-    half = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
-    return (rate + spread / 2 - half) / (1 + spread), (rate + spread / 2 + half) / (1 + spread)
 
 
 def prediction_gaps(result: PredictionGaps, ax: Axes | None) -> Axes:

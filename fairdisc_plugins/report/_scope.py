@@ -11,6 +11,8 @@ from fairdisc_plugins._twins import twin_notes
 from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import (
+    MIN_GROUP_ROWS,
+    binning_notes,
     find_groups,
     outcome_rates,
     rank_sensitive_attributes,
@@ -18,6 +20,7 @@ from fairdisc_plugins.measures import (
 )
 from fairdisc_plugins.report._hints import holds_codes, likely_sensitive
 from fairdisc_plugins.tables import (
+    MAX_COLUMNS,
     MAX_LEVELS,
     Bins,
     Categories,
@@ -29,7 +32,6 @@ from fairdisc_plugins.tables import (
 )
 
 MAX_SENSITIVE = 20
-MAX_COLUMNS = 5000
 _EMPTY, _CONSTANT = "It is empty.", "It has one value in every row."
 _QUANTILES = 5
 _FROM_RANKING = 3
@@ -163,10 +165,7 @@ def _favorable_choices(table: Table, target: str, labels: Any) -> list[list[Labe
             f"The favourable label {listing(strays)} matches nothing in {quoted(target)}. Its "
             f"values are {listing(outcomes.coding.levels, 10)}."
         )
-    if not outcomes.is_unfavorable.any():
-        raise DataError(
-            f"Every outcome in {quoted(target)} is favourable, so none can be compared."
-        )
+    outcomes.require_unfavorable()
     return [list(dict.fromkeys(spelled[label_key(label)] for label in as_list(labels)))]
 
 
@@ -183,7 +182,7 @@ def _lowest_ratio(
             favorable_label=labels,
             group_bins=edges.get(column),
         )
-        rates = found.rates[found.sizes >= 30]
+        rates = found.rates[found.sizes >= MIN_GROUP_ROWS]
         ratios += [rates.min() / rates.max()] if rates.max() > 0 else []
     return min(ratios)
 
@@ -215,7 +214,4 @@ def _groupings(table: Table, columns: Sequence[str], bins: Mapping[str, Any]) ->
 def _describe(groups: Groups) -> list[str]:
     """How the groups were made, and any labels that may be one group spelled twice."""
     [coding] = groups.codings
-    name = quoted(coding.column)
-    if isinstance(coding, Bins):
-        return [f"{name} is cut into the groups {listing(coding.labels, 12, quote=False)}."]
-    return twin_notes(coding.column, coding.labels)
+    return binning_notes(groups) or twin_notes(coding.column, coding.labels)

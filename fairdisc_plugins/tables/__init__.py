@@ -23,11 +23,19 @@ from fairdisc_plugins.tables._open import as_table, column_names
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._source import SqlSource
-from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, check_names, resolve_name
+from fairdisc_plugins.tables._table import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    Table,
+    WeightType,
+    check_names,
+    resolve_name,
+)
 
 __all__ = [
     "FEW_VALUES",
     "MAX_CELLS",
+    "MAX_COLUMNS",
     "MAX_LEVELS",
     "MISSING",
     "UNSEEN",

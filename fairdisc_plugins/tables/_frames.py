@@ -1,6 +1,5 @@
 """Open an in-memory frame as a table."""
 
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._memory import MemoryTable, Reader
-from fairdisc_plugins.tables._table import WeightSummary, WeightType
+from fairdisc_plugins.tables._table import WeightSummary, WeightType, check_distinct
 
 
 def frame_table(
@@ -77,8 +76,7 @@ def _readers(frame: Any) -> tuple[dict[str, Reader], int, frozenset[str]]:
 def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozenset[str]]:
     # Narwhals has no notion of an index, where AIF360 keeps the protected attributes.
     names = [str(name) for name in frame.columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(f"The data has more than one column named {listing(repeated)}.")
+    check_distinct(names)
     readers: dict[str, Reader] = {
         name: partial(_column, frame, position) for position, name in enumerate(names)
     }

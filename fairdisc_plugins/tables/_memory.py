@@ -17,7 +17,7 @@ from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._groups import Groups, number_combinations
 from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
-from fairdisc_plugins.tables._table import Table
+from fairdisc_plugins.tables._table import Table, check_names
 
 Reader: TypeAlias = "Callable[[], pd.Series[Any]]"
 
@@ -60,6 +60,7 @@ class MemoryTable(Table):
         """Each row's place in `groups`, or -1."""
 
         def locate() -> Ints:
+            check_names(groups.columns, self._names)
             index, first = self._distinct(groups.codings, ())
             return groups.locate(self.codes(groups.codings)[first])[index]
 
@@ -132,6 +133,9 @@ class MemoryTable(Table):
         return self.take(rows, self.counts[rows].rescaled((sizes / kept)[group[rows]]))
 
     def complete(self, columns: Sequence[str]) -> "MemoryTable":
+        return self.remember(("complete", frozenset(columns)), partial(self._complete, columns))
+
+    def _complete(self, columns: Sequence[str]) -> "MemoryTable":
         present = np.ones(self.n_rows, bool)
         for name in columns:
             if self.column(name).kind == "category":

@@ -1,6 +1,7 @@
 """The interface that every engine meets."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 WeightType: TypeAlias = Literal["sampling", "frequency"]
 Answer = TypeVar("Answer")
 
+MAX_COLUMNS = 5000
+"""The most columns that are scanned, audited or read from a file."""
 MAX_CELLS = 50_000
 """The most distinct rows that a model is fitted on; past it, a sample of this size is used."""
 
@@ -45,6 +48,11 @@ def check_names(names: Sequence[str], available: Sequence[str]) -> None:
     for name in names:
         if name not in available:
             raise _not_found(name, available)
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"The data has more than one column named {listing(repeated)}.")
 
 
 def _not_found(name: str, available: Sequence[str]) -> DataError:

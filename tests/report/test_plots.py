@@ -12,8 +12,8 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 from fairdisc_plugins import DefinitionError, LatentClassModel, measures
+from fairdisc_plugins.measures import wilson_interval
 from fairdisc_plugins.report import plot, to_svg
-from fairdisc_plugins.report._measure_plots import wilson_interval
 from fairdisc_plugins.report._plot import plots_of
 from tests.report.made_up import unfair
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fairdisc_plugins._wording import counted, listing, quoted
 from fairdisc_plugins.cli._sources import Source, split_names
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables import MAX_COLUMNS
 
-MAX_COLUMNS = 5000
 HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _UNIT = re.compile(r"-+|[(\[]\D*[)\]]")

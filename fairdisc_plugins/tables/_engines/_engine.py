@@ -1,7 +1,6 @@
 """What an engine must do: describe its rows, and run a statement over them."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -10,10 +9,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultDialect
 
-from fairdisc_plugins._wording import listing
-from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._engines._dialects import Dialect, Storage
 from fairdisc_plugins.tables._faults import engine_errors
+from fairdisc_plugins.tables._table import check_distinct
 
 _ROWS_AT_ONCE = 10_000
 
@@ -25,8 +23,7 @@ class Engine(ABC):
     """Whether reading some columns and then the others costs no more than reading all at once."""
 
     def __init__(self, title: str, dialect: Dialect, names: Sequence[str]) -> None:
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise DataError(f"The data has more than one column named {listing(repeated)}.")
+        check_distinct(names)
         self.title = title
         self.dialect = dialect
         self.names = list(names)

@@ -28,7 +28,8 @@ _MOST_JOINS = 48  # SQLite joins at most 64 tables.
 _NEVER, _NEGLIGIBLE = -1e200, -60  # PostgreSQL raises on overflow and on underflow.
 
 
-def group_of_rows(table: MemoryTable, groups: Groups) -> Ints:
+def known_groups(table: MemoryTable, groups: Groups) -> Ints:
+    """Each row's group, which an earlier scan must have found."""
     group = table.group_of_rows(groups)
     if (group < 0).any():
         raise DataError(CHANGED)
@@ -116,7 +117,7 @@ def _sum_by_group(
     found = rows.engine.fetch(sa.select(*by, *rows.totals(source), *sums).group_by(*by))
     if not len(found):
         raise DataError(CHANGED)
-    return found, group_of_rows(read_tally(rows, keys, found).table, groups)
+    return found, known_groups(read_tally(rows, keys, found).table, groups)
 
 
 def _extended(rows: Rows, source: sa.Subquery, keys: Keys, new: dict[str, Sql]) -> sa.Select[Any]:

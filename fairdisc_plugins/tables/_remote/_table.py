@@ -26,7 +26,7 @@ from fairdisc_plugins.tables._remote._profiling import (
 )
 from fairdisc_plugins.tables._remote._rows import ANONYMOUS, EMPTY, Rows
 from fairdisc_plugins.tables._remote._sampling import CHANGED, all_rows, draw_sample
-from fairdisc_plugins.tables._remote._sums import count_classes, group_of_rows, sum_moments
+from fairdisc_plugins.tables._remote._sums import count_classes, known_groups, sum_moments
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
     PACK_CELLS,
@@ -113,7 +113,7 @@ class RemoteTable(Table):
         for coding, keys in zip(codings, wanted, strict=True):
             if (found := self._joint(keys)) is None:
                 raise DataError(f"{listing(keys)} have too many combinations to count.")
-            group_of_rows(found.table, groups)
+            known_groups(found.table, groups)
             counts += found.table.crosstabs(groups, [coding])
         return counts
 
@@ -121,7 +121,7 @@ class RemoteTable(Table):
         moments, left = {}, []
         for profile in self.profiles(columns):
             if found := self._find(self._keys(groups.codings, [profile.column])):
-                group_of_rows(found.table, groups)
+                known_groups(found.table, groups)
                 [moments[profile.column]] = found.table.moments(groups, [profile.column])
             else:
                 left.append(profile)
@@ -133,7 +133,7 @@ class RemoteTable(Table):
 
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         if found := self._joint(self._keys([*groups.codings, *scorer.codings], scorer.numbers)):
-            group_of_rows(found.table, groups)
+            known_groups(found.table, groups)
             return found.table.class_counts(groups, scorer, soft=soft)
         keys, parts = self._keys(groups.codings), self._coded(scorer.codings)
         return count_classes(self._rows, groups, keys, scorer, parts, soft)
@@ -279,6 +279,6 @@ class RemoteTable(Table):
         found = self._joint(self._keys(groups.codings))
         if found is None:
             raise DataError(CHANGED)
-        sizes = np.bincount(group_of_rows(found.table, groups), found.stored_rows, len(groups))
+        sizes = np.bincount(known_groups(found.table, groups), found.stored_rows, len(groups))
         group = group_number(groups, self._coded(groups.codings))
         return draw_sample(self._rows, names, size, seed, group, sizes.astype(np.int64))

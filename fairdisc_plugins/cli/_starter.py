@@ -5,12 +5,12 @@ from typing import Any
 
 from great_expectations import ExpectationSuite
 
-from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.expectations._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
-from fairdisc_plugins.expectations._drift import ExpectGroupDiscrepancyDriftToBeBelow
-from fairdisc_plugins.expectations._outcomes import ExpectOutcomeRatioToBeAbove
-from fairdisc_plugins.expectations._proxies import (
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.expectations import (
+    ExpectGroupDiscrepancyDriftToBeBelow,
+    ExpectMaxGroupDiscrepancyToBeBelow,
     ExpectNoIndirectSensitiveAttributes,
+    ExpectOutcomeRatioToBeAbove,
     ExpectSensitiveLeakageToBeBelow,
 )
 from fairdisc_plugins.report import CHECKS, Audit
@@ -18,21 +18,15 @@ from fairdisc_plugins.report import CHECKS, Audit
 DRIFT_THRESHOLD = 0.05
 
 
-def starter_suite(audit: Audit, name: str = "fairness") -> ExpectationSuite:
+def starter_suite_json(audit: Audit) -> str:
     """The audit's own checks at its own thresholds, so that what failed there fails here.
 
     Each sensitive column also gets a drift gate, with the audited data as its baseline.
     """
-    if audit.is_weighted and audit.weights is None:
-        raise DefinitionError("A suite needs the weights in a column; audit with its name.")
     gates = [gate for column in audit.scope.sensitive for gate in _gates(audit, column)]
     if not gates:
         raise DataError("The audit checked nothing, so there is no suite. Name a sensitive column.")
-    return ExpectationSuite(name, gates)
-
-
-def starter_suite_json(audit: Audit) -> str:
-    return json.dumps(starter_suite(audit).to_json_dict(), indent=2) + "\n"
+    return json.dumps(ExpectationSuite("fairness", gates).to_json_dict(), indent=2) + "\n"
 
 
 def _gates(audit: Audit, column: str) -> list[Any]:
