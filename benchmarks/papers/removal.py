@@ -112,7 +112,7 @@ def removal_steps(out, name, data, task, proxies):
             data,
             **task,
             methods=method,
-            exclude=removed,
+            ignore=removed,
             models="linear",
             n_splits=N_SPLITS[task["target"]],
         ).summary.loc[method, "linear"]

@@ -95,7 +95,7 @@ def agreement(name, data):
 
 
 def compare(data):
-    options = {"methods": "remover", "models": "linear", "n_splits": 1, "exclude": "decided"}
+    options = {"methods": "remover", "models": "linear", "n_splits": 1, "ignore": "decided"}
     return package("comparison").compare(data.frame, sensitive="group", target="hired", **options)
 
 

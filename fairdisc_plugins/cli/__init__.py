@@ -54,7 +54,7 @@ def main() -> None:
 
 def _in_flags(message: str) -> str:
     """The library's messages name its arguments, which a command takes as options."""
-    if sys.argv[1:2] not in (["audit"], ["debias"]):
+    if sys.argv[1:2] not in (["audit"], ["debias"], ["compare"]):
         return message
     message = re.sub(r"weight_type='(\w+)'", r"--weight-type \1", message)
     return re.sub(r"(?<![\w'])(group_bins|max_gap)\b", lambda found: _FLAGS[found[0]], message)

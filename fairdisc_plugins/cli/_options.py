@@ -1,4 +1,4 @@
-"""The options that `audit` and `debias` share: which column plays which part."""
+"""The options that `audit`, `debias` and `compare` share: which column plays which part."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal

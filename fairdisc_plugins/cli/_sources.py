@@ -71,7 +71,7 @@ class Source:
             return self.path.name or self.location
         from fairdisc_plugins.cli._formats import database_name
 
-        return f"{self.table or 'a query'} in {database_name(self.location)}"
+        return f"{self.table or 'a query'} in {database_name(self)}"
 
     @functools.cached_property
     def contents(self) -> "Sheet":
@@ -97,9 +97,9 @@ class Source:
 
     def protect(self, *outputs: Path | None) -> None:
         """Refuse, before any work, outputs that cannot be written or would replace the input."""
-        from fairdisc_plugins.cli._formats import database_file
+        from fairdisc_plugins.cli._formats import database_path
 
-        origin = database_file(self.location) if self.is_database else self.path
+        origin = database_path(self) if self.is_database else self.path
         paths = [output.resolve() for output in outputs if output is not None]
         for path in paths:
             if origin is not None and origin.exists():

@@ -48,7 +48,7 @@ def read_dataset(
     dataset: Any,
     sensitive: Columns | None,
     privileged: Any,
-    exclude: Columns | None,
+    ignore: Columns | None,
     group_bins: GroupBins,
 ) -> Task:
     from fairdisc_plugins.aif360 import dataset_to_frame
@@ -57,7 +57,7 @@ def read_dataset(
     sensitive = dataset.protected_attribute_names if sensitive is None else sensitive
     weights = dataset.instance_weights if np.ptp(dataset.instance_weights) else None
     task = Task.read(
-        frame, sensitive, _LABEL, dataset.favorable_label, privileged, exclude, weights, group_bins
+        frame, sensitive, _LABEL, dataset.favorable_label, privileged, ignore, weights, group_bins
     )
     return replace(task, dataset=dataset)
 

@@ -36,7 +36,7 @@ def compare(
     methods: Any = None,
     models: Any = ("linear", "boosted"),
     privileged: Any = None,
-    exclude: Columns | None = None,
+    ignore: Columns | None = None,
     weights: str | ArrayLike | None = None,
     group_bins: GroupBins = None,
     max_gap: float = 0.05,
@@ -67,7 +67,7 @@ def compare(
     privileged
         One or more groups, to compare with all the rest as one. Without it, methods that know
         only two groups set the best-off against the rest.
-    exclude
+    ignore
         Columns that are not features.
     weights
         Sampling weights, as a column's name or an array, for training and scoring.
@@ -98,10 +98,10 @@ def compare(
     if not is_dataset(data):
         favorable = 1 if favorable_label is None else favorable_label
         task = Task.read(
-            data, sensitive, target, favorable, privileged, exclude, weights, group_bins
+            data, sensitive, target, favorable, privileged, ignore, weights, group_bins
         )
     elif target is None and favorable_label is None and weights is None:
-        task = read_dataset(data, sensitive, privileged, exclude, group_bins)
+        task = read_dataset(data, sensitive, privileged, ignore, group_bins)
     else:
         raise DefinitionError(
             "A BinaryLabelDataset has its own target, favourable label and weights."

@@ -75,7 +75,7 @@ class Task:
         target: str | None,
         favorable_label: Any,
         privileged: Any,
-        exclude: Columns | None,
+        ignore: Columns | None,
         weights: str | ArrayLike | None,
         group_bins: GroupBins,
     ) -> Self:
@@ -90,7 +90,7 @@ class Task:
         outcomes = read_outcomes(table, targets[0], favorable_label)
         outcomes.require_unfavorable()
         outcome = table.codes([outcomes.coding])[:, 0]
-        columns, notes = _features(table, [*names, *targets, *table.resolve(exclude)])
+        columns, notes = _features(table, [*names, *targets, *table.resolve(ignore)])
 
         group, labels = table.group_of_rows(groups), groups.labels
         parts = np.array(groups.parts, dtype=object)

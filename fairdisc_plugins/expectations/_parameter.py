@@ -1,12 +1,12 @@
 """The type of an argument that is left to a suite parameter."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 KEY = "$PARAMETER"
 
 
-class Parameter(dict[str, str]):
+class _Parameter(dict[str, str]):
     """GX's own type is any dict, into which pydantic would turn a mistaken `""` or `[]`."""
 
     @classmethod
@@ -22,3 +22,10 @@ class Parameter(dict[str, str]):
         if not (isinstance(value, dict) and isinstance(value.get(KEY), str)):
             raise TypeError("not a suite parameter")
         return value
+
+
+if TYPE_CHECKING:
+    # A gate never meets one: GX puts the value in its place before it validates.
+    Parameter: TypeAlias = Any
+else:
+    Parameter = _Parameter

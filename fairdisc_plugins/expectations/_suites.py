@@ -23,7 +23,7 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.expectations._conditions import condition_columns
 from fairdisc_plugins.expectations._summary import Check, SuiteResult
 from fairdisc_plugins.expectations.store import check_buildable
-from fairdisc_plugins.tables import SqlSource, as_table, check_names, engine_errors
+from fairdisc_plugins.tables import SqlSource, as_table, check_names, connection_url, engine_errors
 
 
 def load_suite(path: str | Path) -> gx.ExpectationSuite:
@@ -128,7 +128,7 @@ def _batches(context: Any, data: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
         raise DefinitionError(
             "A suite runs on a database URL, with a table's name or a query's text."
         )
-    url = sa.make_url(data.database).render_as_string(hide_password=False)
+    url = connection_url(data.database).render_as_string(hide_password=False)
     source = context.data_sources.add_sql("database", connection_string=url)
     if isinstance(data.table, str):
         # GX's own table asset changes the case of a name, and cannot take one with a quote.

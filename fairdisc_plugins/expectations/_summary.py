@@ -1,6 +1,7 @@
 """The outcome of a suite, in terms that a pipeline can act on."""
 
 import json
+import re
 import xml.etree.ElementTree as ET
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, TypeAlias
@@ -21,6 +22,8 @@ STATUS_WORDS: dict[Status, str] = {
     "fail": "fail",
     "unchecked": "could not check",
 }
+_MISSING_COLUMN = re.compile(r'Error: The column ".*" in BatchData does not exist\.')
+_FIRST_ERROR = re.compile(r"^(?:\w+\.)*(\w+(?:Error|Exception))\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -136,8 +139,18 @@ def _error_of(result: ExpectationValidationResult) -> str | None:
     info = result.exception_info or {}
     for entry in [info] if "raised_exception" in info else info.values():
         if entry["raised_exception"]:
-            return short(str(entry["exception_message"]).strip().partition("\n")[0], 300)
+            return _without_rows(entry["exception_message"], entry["exception_traceback"])
     return None
+
+
+def _without_rows(message: str, traceback: str) -> str:
+    if _MISSING_COLUMN.fullmatch(message):
+        return short(message, 300)
+    kind = _FIRST_ERROR.search(traceback or "")
+    return (
+        f"It raised {kind[1] if kind else 'an error'}, whose message is left out, as it may quote "
+        "a row. Run the expectation in Great Expectations to see it."
+    )
 
 
 def _describe(expectation: Any) -> str:

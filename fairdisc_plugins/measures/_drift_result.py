@@ -13,6 +13,7 @@ from fairdisc_plugins.measures._contrast import Contrast
 from fairdisc_plugins.measures._discrepancy_result import DiscrepancyResult
 from fairdisc_plugins.measures._intervals import resampling_p_values
 from fairdisc_plugins.measures._pairs import PairwiseTable, adjust_pairs, name_pair, pair_frame
+from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._verdict import Finding, Rule, Verdict, require_two_sizeable
 from fairdisc_plugins.tables import Groups, Label, label_key
 
@@ -22,7 +23,7 @@ def _keys(groups: Groups) -> list[tuple[str | None, ...]]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DriftResult:
+class DriftResult(Plottable):
     """A pair with a new group has no past, so it is measured from the baseline's worst pair."""
 
     before: DiscrepancyResult

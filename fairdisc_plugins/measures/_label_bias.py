@@ -21,6 +21,7 @@ from fairdisc_plugins.measures._grouping import GroupBins
 from fairdisc_plugins.measures._label_metrics import LabelMetric
 from fairdisc_plugins.measures._outcome_rates import OutcomeRates, outcome_rates
 from fairdisc_plugins.measures._pairs import pair_frame
+from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._verdict import Rule, Verdict
 from fairdisc_plugins.tables import Counts, Table, WeightType, as_table, choose_coding
 
@@ -45,7 +46,7 @@ class _Metric(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LabelBias:
+class LabelBias(Plottable):
     outcome_rates: OutcomeRates
     by_stratum: Counts | None
     """Groups x strata x (unfavourable, favourable)."""

@@ -19,7 +19,7 @@ from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._frames import frame_table, summarise_weights
 from fairdisc_plugins.tables._groups import Groups, number_combinations
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
-from fairdisc_plugins.tables._open import as_table, column_names
+from fairdisc_plugins.tables._open import as_table, column_names, load_rows
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._source import SqlSource
@@ -31,6 +31,7 @@ from fairdisc_plugins.tables._table import (
     check_names,
     resolve_name,
 )
+from fairdisc_plugins.tables._urls import connection_url, database_file, parse_url
 
 __all__ = [
     "FEW_VALUES",
@@ -60,11 +61,15 @@ __all__ = [
     "coding_from_json",
     "coding_to_json",
     "column_names",
+    "connection_url",
+    "database_file",
     "engine_errors",
     "fair_quotas",
     "frame_table",
     "label_key",
+    "load_rows",
     "number_combinations",
+    "parse_url",
     "resolve_name",
     "respelling_notes",
     "summarise_weights",

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from narwhals import dependencies
 from numpy.typing import ArrayLike
 
@@ -46,6 +47,13 @@ def column_names(data: Any) -> list[str]:
     """The names of the columns, without reading a row."""
     engine = _open_engine(data)
     return list(map(str, data.columns)) if engine is None else engine.names
+
+
+def load_rows(source: SqlSource) -> pd.DataFrame:
+    """Every row of a table or query, for work that must write them out again."""
+    from fairdisc_plugins.tables._engines import DatabaseEngine
+
+    return DatabaseEngine(source).load()
 
 
 def _open_engine(data: Any) -> "Engine | None":

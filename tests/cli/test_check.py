@@ -4,11 +4,14 @@ import subprocess
 import sys
 import xml.etree.ElementTree as ET
 from contextlib import closing
+from pathlib import Path
 
+import duckdb
 import pytest
 import sqlalchemy as sa
 
 from fairdisc_plugins.cli import main
+from tests.cli.running import fairdisc
 from tests.engines.postgres import postgres_url  # noqa: F401
 
 RATIO = {"group_columns": "sex", "target_column": "income", "favorable_label": ">50K"}
@@ -150,6 +153,40 @@ def test_postgres_never_prints_its_password(check, adult, postgres_url):  # noqa
         )
         assert code == 2
         assert broken.password not in out + err
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "postgres"])
+def test_a_postgres_url_needs_no_driver(check, adult, postgres_url, scheme):  # noqa: F811
+    engine = sa.create_engine(postgres_url, poolclass=sa.NullPool)
+    adult.head(2000).to_sql("plain", engine, index=False, if_exists="replace")
+    url, table = postgres_url.replace("postgresql+psycopg2", scheme), ["--table", "plain"]
+    suite = [NOT_NULL, ratio()]
+    assert check(suite, *table, source=url)[:2] == check(suite)[:2]
+    roles = ["--sensitive", "sex", "--target", "income", "--favorable", ">50K"]
+    for command, *options in [
+        ["audit"],
+        ["debias", "--method", "remove", "--out", "fixed.csv"],
+        ["compare", "--methods", "none", "--models", "linear", "--splits", 1, "--jobs", 1],
+    ]:
+        found = fairdisc(command, url, *table, *roles, *options)
+        assert (found.code, found.err) == (0, "")
+    assert len(Path("fixed.csv").read_text().splitlines()) == 2001
+
+
+def test_an_error_in_a_built_in_quotes_no_row(check, caplog):
+    Path("names.csv").write_text("sex,name\nf,Jo Private\n")
+    mean = {
+        "type": "expect_column_mean_to_be_between",
+        "kwargs": {"column": "name", "min_value": 1},
+    }
+    with closing(duckdb.connect("names.duckdb")) as connection:
+        connection.read_csv("names.csv", header=True).create("names")
+    query = ["--query", "SELECT sex, CAST(name AS INTEGER) AS name FROM names"]
+    for source, options in ("names.csv", []), ("duckdb:///names.duckdb", query):
+        code, out, err = check([mean], *options, "--json", source=source)
+        assert code == 2
+        assert "Private" not in out + err + caplog.text
+    assert '"gone"' in check([{**NOT_NULL, "kwargs": {"column": "gone"}}])[1]
 
 
 def test_the_installed_command_sets_the_exit_code(check, tmp_path):

@@ -301,8 +301,8 @@ def test_a_database_gives_a_table_or_a_query(database):
 
 
 def test_a_mistyped_database_is_not_created(tmp_path):
-    with pytest.raises(DataError, match="does not exist"):
-        Source(f"sqlite:///{tmp_path / 'typo.db'}", table="t").data()
+    with pytest.raises(DataError, match="no database file"):
+        Source(f"sqlite:///{tmp_path / 'typo.db'}", table="t").read()
     assert not list(tmp_path.iterdir())
 
 

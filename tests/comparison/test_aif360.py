@@ -94,7 +94,7 @@ def test_on_a_frame_one_is_the_privileged_group():
 def test_a_transformer_never_sees_held_out_labels_or_excluded_columns(dataset, as_dataset):
     Peeker.seen.clear()
     data, task = (dataset, {}) if as_dataset else (DATA, TASK)
-    compare(data, **task, methods=Peeker(), exclude="town", models="linear", n_splits=1)
+    compare(data, **task, methods=Peeker(), ignore="town", models="linear", n_splits=1)
     train, *held_out = Peeker.seen
     assert (len(train.labels), len(np.unique(train.labels))) == (540, 2)
     assert {len(np.unique(rows.labels)) for rows in held_out} == {1}

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from fairdisc_plugins.comparison import compare
+from tests.cli.running import fairdisc
 from tests.comparison.data import TASK, applicants
 
 DATA = applicants()
@@ -26,7 +27,7 @@ def command(tmp_path):
 
 
 def test_it_prints_and_writes_what_the_function_returns(command, tmp_path):
-    done = command("--methods none,reweighing --output runs.csv --plot plot.png")
+    done = command("--methods none,reweighing --out runs.csv --plot plot.png")
     assert (done.returncode, done.stderr) == (0, "")
     expected = compare(DATA, **TASK, methods=["none", "reweighing"], n_splits=2)
     assert expected.cells("boosted")["DP gap"]["reweighing"] in done.stdout
@@ -38,10 +39,10 @@ def test_it_prints_and_writes_what_the_function_returns(command, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--output people.csv", "would change the input"),
+        ("--out people.csv", "would change the input"),
         ("--plot plot.docx", "--plot must end in"),
         ("--methods reweighting", "'reweighing'"),
-        ("--methods remover --exclude skill,town", "Every method failed"),
+        ("--methods remover --ignore skill,town", "Every method failed"),
     ],
 )
 def test_it_exits_with_2_and_the_cause(command, options, message):
@@ -49,3 +50,11 @@ def test_it_exits_with_2_and_the_cause(command, options, message):
     assert done.returncode == 2
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_numeric_sensitive_column_is_cut_as_in_the_audit(tmp_path, adult):
+    adult[["age", "education", "income"]].head(2000).to_csv(path := tmp_path / "a.csv", index=False)
+    task = ["compare", path, "--sensitive", "age", "--target", "income", "--favorable", ">50K"]
+    task += ["--methods", "none", "--models", "linear", "--splits", 1, "--jobs", 1]
+    assert fairdisc(*task).err.count("]") == 3
+    assert "<= 25, (25, 60] and > 60" in fairdisc(*task, "--bins", "age=25,60").err

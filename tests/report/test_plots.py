@@ -68,6 +68,12 @@ def test_every_plot_is_drawn_inside_its_figure_and_changes_no_setting(name):
     assert dict(mpl.rcParams) == settings
 
 
+@pytest.mark.parametrize("name", sorted(RESULTS.keys() - {"gaussian", "ranking"}))
+def test_each_result_plots_itself(name):
+    result = RESULTS[name](unfair())
+    assert to_svg(result.plot()) == to_svg(plot(result))
+
+
 def test_the_heat_map_shows_the_matrix_and_its_intervals(by_race):
     [ax] = by_race.plot().axes
     assert np.allclose(ax.images[0].get_array().filled(0), by_race.matrix)

@@ -1,6 +1,6 @@
 """Read and write the formats that commands take. Importing this loads pandas and Arrow."""
 
-from fairdisc_plugins.cli._formats._databases import database_file, database_name, open_database
+from fairdisc_plugins.cli._formats._databases import database_name, database_path, open_database
 from fairdisc_plugins.cli._formats._large import is_large, open_large
 from fairdisc_plugins.cli._formats._read import read
 from fairdisc_plugins.cli._formats._sheet import Sheet, format_of
@@ -15,8 +15,8 @@ __all__ = [
     "Sheet",
     "cells_for",
     "check_writable",
-    "database_file",
     "database_name",
+    "database_path",
     "format_of",
     "formula_columns",
     "is_large",

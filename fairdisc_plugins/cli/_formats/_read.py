@@ -41,11 +41,7 @@ _MOST_COMPARED_LABELS, _MOST_NOTES = 500, 8
 
 
 def read(source: Source) -> Sheet:
-    if source.is_database:
-        sheet = read_database(source)
-        check_distinct(list(sheet.frame.columns), source)
-    else:
-        sheet = _read_file(source)
+    sheet = read_database(source) if source.is_database else _read_file(source)
     if sheet.frame.empty:
         raise DataError(f"{source.name} has no rows of data.")
     for name in sheet.frame.select_dtypes(["object", "string"]).columns:

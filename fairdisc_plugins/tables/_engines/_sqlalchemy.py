@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._extras import import_extra
 from fairdisc_plugins._wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables._engines._dialects import (
@@ -27,6 +25,7 @@ from fairdisc_plugins.tables._engines._duckdb import duckdb_storage
 from fairdisc_plugins.tables._engines._engine import Engine, as_arrow, source_column
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._source import SqlSource
+from fairdisc_plugins.tables._urls import connection_url, database_file
 
 _KNOWN = {
     "sqlite": ("SQLite", SQLite()),
@@ -84,6 +83,12 @@ class DatabaseEngine(Engine):
             for j in positions or [0]
         ]
         return sa.select(*columns).select_from(self._rows).subquery()
+
+    def load(self) -> pd.DataFrame:
+        """Every row, as the driver gives it. Nothing is committed, so no query changes the data."""
+        with engine_errors(self.title), self._connect() as connection:
+            rows = connection.execute(sa.select(sa.text("*")).select_from(self._rows)).all()
+        return pd.DataFrame(rows, columns=self.names, dtype=object)
 
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
         with self._connect() as connection, ExitStack() as stack:
@@ -154,25 +159,13 @@ def _sqlite_kind(value: Sql) -> Sql:
     )
 
 
-def _open_database(database: object) -> sa.Engine | sa.Connection:
+def _open_database(database: Any) -> sa.Engine | sa.Connection:
     if isinstance(database, sa.Engine | sa.Connection):
         return database
-    try:
-        url = sa.make_url(database)  # type: ignore[arg-type]
-    except (sa.exc.ArgumentError, ValueError):
-        raise DefinitionError(
-            "The database must be a SQLAlchemy engine, a connection, or a URL such as "
-            "postgresql://user:password@host/name."
-        ) from None
-    if "@" in (url.host or ""):
-        raise DefinitionError("In the database's URL, write an @ in the password as %40.")
-    if url.drivername in ("postgres", "postgresql") and not find_spec("psycopg"):
-        import_extra("psycopg2", "postgres")
-        url = url.set(drivername="postgresql+psycopg2")
-    # These two would create a file that is not there.
-    is_file = url.get_backend_name() in ("sqlite", "duckdb") and ":" not in (url.database or ":")
-    if is_file and not Path(str(url.database)).exists():
-        raise DataError(f"There is no database file {quoted(url.database, 200)}.")
+    url = connection_url(database)
+    # The driver would create it.
+    if (file := database_file(url)) and not file.exists():
+        raise DataError(f"There is no database file {quoted(file, 200)}.")
     with engine_errors("SQLAlchemy", secrets=[url.password or ""]):
         return sa.create_engine(url, poolclass=sa.NullPool)
 
