@@ -61,6 +61,8 @@ class Data:
         self.frame = draw_frame(shape)
         self.features = [f"x{j}" for j in range(shape.n_columns)]
         self.X, self.y = self.frame[["group", *self.features]], self.frame["hired"]
+        # Among many groups, chance alone spreads the rates by more than 0.1.
+        self.max_gap = 0.1 if shape.n_groups == 2 else 0.2
 
     @cached_property
     def result(self):

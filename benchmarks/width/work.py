@@ -134,16 +134,21 @@ BETWEEN_GROUPS = {
 """These need three groups."""
 
 
+def make(module, name, data, **options):
+    gap = {"max_gap": data.max_gap} if name == "TunedDebiaser" else {}
+    return getattr(package(module), name)(**options, **gap)
+
+
 def estimator(module, name, method, **options):
     def run(data):
-        made = getattr(package(module), name)(**options)
+        made = make(module, name, data, **options)
         return getattr(made, method)(data.X, data.y)
 
     return call(run)
 
 
 def classify(data):
-    model = package("preprocessing").DebiasedClassifier(sensitive="group", max_gap=0.1)
+    model = package("preprocessing").DebiasedClassifier(sensitive="group", max_gap=data.max_gap)
     return model.fit(data.X, data.y).predict(data.X)
 
 
@@ -165,9 +170,7 @@ ESTIMATORS = {
         peers.groupby_all,
     ),
     "TunedDebiaser": Work(
-        estimator(
-            "preprocessing", "TunedDebiaser", "fit_transform", sensitive="group", max_gap=0.1
-        ),
+        estimator("preprocessing", "TunedDebiaser", "fit_transform", sensitive="group"),
         peer=peers.exponentiated_gradient,
         largest=TRAINING,
         largest_for_peer=NARROW,
@@ -186,12 +189,12 @@ ESTIMATORS = {
 }
 
 
-def adapter(name, group_parameter, **options):
+def adapter(name, group_parameter):
     def prepare(data):
-        return partial(getattr(package("aif360"), name)(**options).fit_transform, data.dataset)
+        return partial(make("aif360", name, data).fit_transform, data.dataset)
 
     def wrapped_estimator(data):
-        made = getattr(package("preprocessing"), name)(**{group_parameter: "group"}, **options)
+        made = make("preprocessing", name, data, **{group_parameter: "group"})
         return partial(made.fit_transform, data.X, data.y)
 
     return Work(
@@ -202,7 +205,7 @@ def adapter(name, group_parameter, **options):
 ADAPTERS = {
     "aif360.SensitiveAttributeRemover": adapter("SensitiveAttributeRemover", "sensitive"),
     "aif360.LatentClassReweighing": adapter("LatentClassReweighing", "groups"),
-    "aif360.TunedDebiaser": adapter("TunedDebiaser", "sensitive", max_gap=0.1),
+    "aif360.TunedDebiaser": adapter("TunedDebiaser", "sensitive"),
 }
 
 
@@ -325,7 +328,7 @@ COMMANDS = {
     "fairdisc check": command(check),
     "fairdisc audit": command(lambda d: ["audit", d.csv, *ROLES, "--out", d.folder / "out.html"]),
     "fairdisc debias": command(
-        lambda d: ["debias", d.csv, *ROLES, "--max-gap", 0.1, "--out", d.folder / "out.csv"],
+        lambda d: ["debias", d.csv, *ROLES, "--max-gap", d.max_gap, "--out", d.folder / "x.csv"],
         TRAINING,
     ),
     "fairdisc compare": command(lambda d: ["compare", d.csv, *ROLES, *ONE_SPLIT], TRAINING),

@@ -1,13 +1,13 @@
 """Between AIF360's datasets and frames."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from aif360.datasets import BinaryLabelDataset
 
-from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._arrays import Floats, Ints
 from fairdisc_plugins.errors import DefinitionError
 
 
@@ -23,8 +23,21 @@ class ReducedDataset(BinaryLabelDataset):  # type: ignore[misc]
         return frame.drop(columns=list(gone), errors="ignore"), attributes
 
 
-def features_by_column(dataset: Any) -> dict[str, list[int]]:
-    """The places of each column's features. `column=level` indicators make one column."""
+class Folded(NamedTuple):
+    """A dataset as a frame, and the places of each column's features."""
+
+    dataset: Any
+    frame: pd.DataFrame
+    places: dict[str, list[int]]
+
+
+def dataset_to_frame(dataset: Any) -> pd.DataFrame:
+    """The features and protected attributes, with one-hot features folded into one column each."""
+    return fold(dataset).frame
+
+
+def fold(dataset: Any) -> Folded:
+    """Make one column of each set of `column=level` indicators."""
     if not isinstance(dataset, BinaryLabelDataset):
         raise DefinitionError(
             f"Expected a BinaryLabelDataset; got {type(dataset).__name__}. For frames, use "
@@ -34,49 +47,46 @@ def features_by_column(dataset: Any) -> dict[str, list[int]]:
     for j, name in enumerate(names):
         is_level = "=" in name and name not in dataset.protected_attribute_names
         stems.setdefault(name.partition("=")[0] if is_level else name, []).append(j)
-    columns: dict[str, list[int]] = {}
-    for stem, places in stems.items():
-        block = dataset.features[:, places]
-        is_one_hot = ((block == 0) | (block == 1)).all() and block.sum(axis=1).max(initial=0) <= 1
-        is_scaled_one_hot = not is_one_hot and len(places) > 1 and _are_indicators(block)
-        if stem not in names and (is_one_hot or is_scaled_one_hot):
-            columns[stem] = places
-        else:
-            columns |= {names[j]: [j] for j in places}
-    return columns
-
-
-def _are_indicators(block: Floats) -> bool:
-    """Whether these are one-hot features that a scaler has been through."""
-    is_high = block > block.min(axis=0)
-    return bool((~is_high | (block == block.max(axis=0))).all() and is_high.sum(axis=1).max() <= 1)
-
-
-def dataset_to_frame(dataset: Any) -> pd.DataFrame:
-    """The features and protected attributes, with one-hot features folded into one column each."""
+    features = dataset.features.T
     columns: dict[str, Any] = {}
-    for column, places in features_by_column(dataset).items():
-        block, names = dataset.features[:, places], [dataset.feature_names[j] for j in places]
-        if names == [column]:
-            columns[column] = block[:, 0]
+    places: dict[str, list[int]] = {}
+    for stem, found in stems.items():
+        block = features[found]
+        if stem in names or (codes := _level_codes(block)) is None:
+            columns |= {names[j]: values for j, values in zip(found, block, strict=True)}
+            places |= {names[j]: [j] for j in found}
         else:
-            levels = [name.partition("=")[2] for name in names]
-            # A scaler moves an indicator's "off" value to zero or below, and "on" above it.
-            codes = np.where(block.max(axis=1) > 0, block.argmax(axis=1), -1)
-            columns[column] = pd.Categorical.from_codes(codes, pd.Index(levels))
+            levels = pd.Index([names[j].partition("=")[2] for j in found])
+            columns[stem], places[stem] = pd.Categorical.from_codes(codes, levels), found
     protected = zip(dataset.protected_attribute_names, dataset.protected_attributes.T, strict=True)
-    return pd.DataFrame(columns | dict(protected))
+    return Folded(dataset, pd.DataFrame(columns | dict(protected)), places)
 
 
-def rebuilt(dataset: Any, removed: Collection[str], weights: Floats, **metadata: Any) -> Any:
+def _level_codes(block: Floats) -> Ints | None:
+    """From features x rows, each row's level or -1; None if they are not one-hot, scaled or not."""
+    is_on = block == 1
+    if not (is_on | (block == 0)).all():
+        is_on = block > block.min(axis=1, keepdims=True)
+        if len(block) == 1 or (is_on & (block < block.max(axis=1, keepdims=True))).any():
+            return None
+    if np.count_nonzero(is_on) > np.count_nonzero(is_on.any(axis=0)):
+        return None
+    codes = np.full(block.shape[1], -1, np.int32)
+    for level, values in enumerate(block):
+        # A scaler moves an indicator's "off" value to zero or below, and "on" above it.
+        np.maximum(codes, (values > 0) * np.int32(level + 1) - 1, out=codes)
+    return codes
+
+
+def rebuilt(folded: Folded, removed: Collection[str], weights: Floats, **metadata: Any) -> Any:
     """A new dataset that shares no array with the old, and holds no trace of removed features."""
-    columns = features_by_column(dataset)
-    gone = {j for column in removed for j in columns.get(column, [])}
+    dataset = folded.dataset
+    gone = {j for column in removed for j in folded.places.get(column, [])}
     kept = [j for j, name in enumerate(dataset.feature_names) if j not in gone]
     names = [dataset.feature_names[j] for j in kept]
     is_whole = set(dataset.protected_attribute_names) <= set(names)
     result = object.__new__(type(dataset) if is_whole else ReducedDataset)
-    for field, value in vars(dataset).items():
+    for field, value in (vars(dataset) | {"features": None}).items():
         setattr(
             result, field, value.copy() if isinstance(value, np.ndarray | list | set) else value
         )

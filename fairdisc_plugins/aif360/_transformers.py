@@ -12,7 +12,7 @@ from aif360.decorating_metaclass import dont_decorate
 from fairdisc_plugins import preprocessing
 from fairdisc_plugins._arguments import Columns
 from fairdisc_plugins._arrays import Floats, Ints
-from fairdisc_plugins.aif360._datasets import dataset_to_frame, rebuilt
+from fairdisc_plugins.aif360._datasets import Folded, fold, rebuilt
 from fairdisc_plugins.errors import DefinitionError
 
 
@@ -30,11 +30,7 @@ class _Adapter(Transformer):  # type: ignore[misc]
 
     def fit(self, dataset: Any) -> Self:
         """Learn from a `BinaryLabelDataset`, with its instance weights."""
-        frame, params = dataset_to_frame(dataset), dict(self._params)
-        if params[self._group_parameter] is None:
-            params[self._group_parameter] = list(dataset.protected_attribute_names)
-        estimator = self._wraps(**params)
-        self.estimator_ = estimator.fit(frame, _outcomes(dataset), dataset.instance_weights)
+        self._fit(fold(dataset))
         return self
 
     @dont_decorate  # type: ignore[untyped-decorator]
@@ -42,21 +38,32 @@ class _Adapter(Transformer):  # type: ignore[misc]
         """A new dataset, for training or held-out rows. `metadata["fairdisc"]` is a report."""
         if not hasattr(self, "estimator_"):
             raise NotFittedError(f"Fit this {type(self).__name__} before calling transform.")
-        frame, removed = dataset_to_frame(dataset), getattr(self.estimator_, "removed_", [])
+        return self._transform(fold(dataset))
+
+    @dont_decorate  # type: ignore[untyped-decorator]
+    def fit_transform(self, dataset: Any) -> Any:
+        self._fit(folded := fold(dataset))
+        return self._transform(folded)
+
+    def _fit(self, folded: Folded) -> None:
+        (dataset, frame, _), params = folded, dict(self._params)
+        if params[self._group_parameter] is None:
+            params[self._group_parameter] = list(dataset.protected_attribute_names)
+        estimator = self._wraps(**params)
+        self.estimator_ = estimator.fit(frame, _outcomes(dataset), dataset.instance_weights)
+
+    def _transform(self, folded: Folded) -> Any:
+        (dataset, frame, _), removed = folded, getattr(self.estimator_, "removed_", [])
         if removed:
             self.estimator_.transform(frame)  # Refuses a dataset that lacks a kept column.
         return rebuilt(
-            dataset,
+            folded,
             removed,
             self._weights(frame, dataset),
             transformer=f"{type(self).__name__}.transform",
             params=dict(self._params),
             fairdisc=self._report(),
         )
-
-    @dont_decorate  # type: ignore[untyped-decorator]
-    def fit_transform(self, dataset: Any) -> Any:
-        return self.fit(dataset).transform(dataset)
 
     def _weights(self, frame: pd.DataFrame, dataset: Any) -> Floats:
         weights = self.estimator_.weights_for(frame, _outcomes(dataset), dataset.instance_weights)
@@ -126,10 +133,6 @@ class TunedDebiaser(_Adapter):
         if not reweigh:
             result.instance_weights = dataset.instance_weights.copy()
         return result
-
-    @dont_decorate  # type: ignore[untyped-decorator]
-    def fit_transform(self, dataset: Any) -> Any:
-        return self.fit(dataset).transform(dataset, reweigh=True)
 
     def _report(self) -> dict[str, Any]:
         fitted = self.estimator_

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from fairdisc_plugins._arguments import check_choice, check_count
 from fairdisc_plugins._arrays import Floats, Ints, ratio
+from fairdisc_plugins._compile import kernel
 from fairdisc_plugins._estimators import as_seed
 from fairdisc_plugins._progress import progress
 from fairdisc_plugins._wording import counted, listing, quoted
@@ -21,7 +22,7 @@ from fairdisc_plugins.tables import label_key
 Rate: TypeAlias = Literal["fpr", "fnr", "error", "selection_rate"]
 
 _KINDS = ["pearson", "spearman"]
-_VALUES_AT_ONCE = 2**20
+_VALUES_PER_STEP = 2**24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,13 +175,26 @@ def _mantel(first: Floats, second: Floats, orders: Ints) -> tuple[float, float]:
     the observed one."""
     rows, columns = np.triu_indices(len(first), 1)
     fixed = first[rows, columns] - first[rows, columns].mean()
-    moved = second - second[rows, columns].mean()
+    moved = np.ascontiguousarray(second - second[rows, columns].mean())
     fixed /= np.linalg.norm(fixed) * np.linalg.norm(moved[rows, columns])
-    batches = np.array_split(orders, -(-len(orders) * len(rows) // _VALUES_AT_ONCE))
-    found = np.concatenate(
-        [moved[b[:, rows], b[:, columns]] @ fixed for b in progress(batches, "Mantel test")]
-    )
+    batches = np.array_split(orders, -(-len(orders) * len(rows) // _VALUES_PER_STEP))
+    found = np.concatenate([_products(fixed, moved, b) for b in progress(batches, "Mantel test")])
     return float(np.clip(found[0], -1, 1)), float(np.mean(found >= found[0] - 1e-12))
+
+
+@kernel
+def _products(pairs: Floats, matrix: Floats, orders: Ints) -> Floats:
+    """For each order of the groups, `pairs` times the upper triangle of the reordered matrix."""
+    totals = np.zeros(len(orders))
+    for k, order in enumerate(orders):
+        pair, total = 0, 0.0
+        for i in range(len(order)):
+            row = matrix[order[i]]
+            for j in range(i + 1, len(order)):
+                total += pairs[pair] * row[order[j]]
+                pair += 1
+        totals[k] = total
+    return totals
 
 
 def _orders(n_groups: int, n_permutations: int, seed: int) -> Ints:

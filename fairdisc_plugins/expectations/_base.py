@@ -3,6 +3,7 @@
 import hashlib
 import math
 from abc import abstractmethod
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -160,6 +161,13 @@ class FairnessExpectation(BatchExpectation):
             return "--"
         observed = result.result["observed_value"]
         return status_words(details) + ("" if observed is None else f": {observed:.3g}")
+
+
+@lru_cache(maxsize=8)
+def checked_json(kind: Any, text: str) -> str:
+    """`text`, if `kind` can read it. GX builds an expectation anew several times in each run."""
+    kind.from_json(text)
+    return text
 
 
 def _as_words(value: Any, last: str) -> str:

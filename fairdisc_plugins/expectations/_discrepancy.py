@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from great_expectations.compatibility import pydantic
 from great_expectations.core.suite_parameters import is_suite_parameter
 
-from fairdisc_plugins.expectations._base import Details, Field, Names, Number
+from fairdisc_plugins.expectations._base import Details, Field, Names, Number, checked_json
 from fairdisc_plugins.expectations._details import discrepancy_details
 from fairdisc_plugins.expectations._grouped import GroupsExpectation
 from fairdisc_plugins.expectations._parameter import Parameter
@@ -60,6 +60,8 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsExpectation):
     def _freeze(cls, model: Any) -> Any:
         if model is None or is_suite_parameter(model):
             return model
+        if isinstance(model, str):
+            return checked_json(LatentClassModel, model)
         return (
             model if isinstance(model, LatentClassModel) else LatentClassModel.from_json(model)
         ).to_json()

@@ -1,6 +1,5 @@
 """The drift gate."""
 
-from functools import lru_cache
 from typing import Any, ClassVar
 
 from great_expectations.compatibility import pydantic
@@ -11,6 +10,7 @@ from fairdisc_plugins.expectations._base import (
     FairnessExpectation,
     Field,
     Number,
+    checked_json,
 )
 from fairdisc_plugins.expectations._details import MOST_COLUMNS, MOST_GROUPS, heat_map, leading
 from fairdisc_plugins.expectations._parameter import Parameter
@@ -36,9 +36,9 @@ class ExpectGroupDiscrepancyDriftToBeBelow(FairnessExpectation):
     def _freeze(cls, baseline: Any) -> Any:
         if is_suite_parameter(baseline):
             return baseline
-        return (
-            _checked(baseline) if isinstance(baseline, str) else Baseline.read(baseline).to_json()
-        )
+        if isinstance(baseline, str):
+            return checked_json(Baseline, baseline)
+        return Baseline.read(baseline).to_json()
 
     def _judge(self, table: Table) -> tuple[Verdict, Details]:
         result = discrepancy_drift(table, baseline=self.baseline)
@@ -51,10 +51,3 @@ class ExpectGroupDiscrepancyDriftToBeBelow(FairnessExpectation):
             "unseen_levels": {column: levels[:5] for column, levels in unseen},
             "notes": result.now.notes,
         }
-
-
-@lru_cache(maxsize=8)
-def _checked(text: str) -> str:
-    """GX builds an expectation anew several times in each run."""
-    Baseline.from_json(text)
-    return text

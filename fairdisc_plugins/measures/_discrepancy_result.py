@@ -97,7 +97,7 @@ class DiscrepancyResult(Plottable):
         low, high = pair_intervals(self._classes, *self.pair_places, self.seed)
         p_values = self._adjust(self._classes.p_values(*self.pair_places), None)
         columns = {"value": values, "low": low, "high": high, "p_value": p_values}
-        frame = pair_frame(self.groups.labels, *self.pair_places, **columns)
+        frame = pair_frame(self.groups.labels, (*self.pair_places, columns))
         return frame.sort_values("value", ascending=False, kind="stable", ignore_index=True)
 
     def judge(self, threshold: float, significance: float | None = 0.05) -> Verdict:
@@ -111,9 +111,9 @@ class DiscrepancyResult(Plottable):
             past = rule.is_past(values.max())
             p_values = self._adjust(table.p_values(first, second), indicator) if past else np.nan
             columns = {"indicator": indicator, "value": values[wanted], "p_value": p_values}
-            findings.append(pair_frame(self.groups.labels, first, second, **columns))
+            findings.append((first, second, columns))
         return rule.judge(
-            pd.concat(findings, ignore_index=True),
+            pair_frame(self.groups.labels, *findings),
             lambda found: f"the discrepancy between {name_pair(found)} is {found['value']:.3f}",
             self.groups,
             subject="indicator",

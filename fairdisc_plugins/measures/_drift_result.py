@@ -83,9 +83,9 @@ class DriftResult(Plottable):
                 "now": values,
                 "p_value": self._p_values(indicator, first, second) if past else np.nan,
             }
-            findings.append(pair_frame(groups.labels, first, second, **columns))
+            findings.append((first, second, columns))
         verdict = rule.judge(
-            pd.concat(findings, ignore_index=True), _describe, groups, subject="indicator"
+            pair_frame(groups.labels, *findings), _describe, groups, subject="indicator"
         )
         return replace(verdict, reason=f"{verdict.reason[:-1]}{self._changes('; ')}.")
 

@@ -81,7 +81,7 @@ class LabelBias(Plottable):
         p_values = np.minimum(chosen.over(chosen.p_value, first, second) * len(first), 1.0)
         values = np.abs(both).max(axis=0)
         return Rule(threshold, significance).judge(
-            pair_frame(groups.labels, first, second, value=values, p_value=p_values),
+            pair_frame(groups.labels, (first, second, {"value": values, "p_value": p_values})),
             lambda found: (
                 f"the {metric} between {quoted(found['group_a'])} and {quoted(found['group_b'])} "
                 f"is {found['value']:.3f}"

@@ -48,11 +48,12 @@ def clusters_of(pairs: pd.DataFrame) -> list[set[str]]:
 def _phi_squared(codes: Ints, n_levels: Ints, shares: Floats) -> Floats:
     """φ² = Σ p_ab² / (p_a p_b) - 1 for each pair of columns; 0 if their table is too large."""
     n_columns, n_rows = codes.shape
-    margins = np.zeros((n_columns, n_rows))
+    most_levels = n_levels.max() if n_columns else 0
+    margins = np.zeros((n_columns, most_levels))
     for j in range(n_columns):
         for row in range(n_rows):
             margins[j, codes[j, row]] += shares[row]
-    joint = np.zeros(_LARGEST_TABLE)
+    joint = np.zeros(min(most_levels**2, _LARGEST_TABLE))
     result, pair = np.zeros(n_columns * (n_columns - 1) // 2), 0
     for i in range(n_columns):
         for j in range(i + 1, n_columns):

@@ -1,7 +1,9 @@
 """Compare every two groups, over the classes and over each indicator alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,9 @@ from fairdisc_plugins.measures._contrast import Contrast
 from fairdisc_plugins.measures._distances import Measure, pair_batches
 from fairdisc_plugins.measures._verdict import Finding
 from fairdisc_plugins.tables import Counts, Label
+
+Pairs: TypeAlias = tuple[Ints, Ints, Mapping[str, Any]]
+"""Each pair's first and second group, and columns that hold one value for each pair or for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +56,19 @@ def adjust_pairs(
     return np.minimum(p_values * n_pairs * n_alike * (2 if n_indicators else 1), 1.0)
 
 
-def pair_frame(
-    labels: list[Label], first: Ints, second: Ints, /, **columns: object
-) -> pd.DataFrame:
+def pair_frame(labels: list[Label], *parts: Pairs) -> pd.DataFrame:
+    """A row for each pair of each part. All parts have the same columns."""
+    firsts, seconds, extras = zip(*parts, strict=True)
     names = np.array(labels, dtype=object)
-    return pd.DataFrame({"group_a": names[first], "group_b": names[second], **columns})
+    columns: dict[str, Any] = {
+        "group_a": names[np.concatenate(firsts)],
+        "group_b": names[np.concatenate(seconds)],
+    }
+    for name in extras[0]:
+        values = np.concatenate([np.broadcast_to(x[name], len(first)) for first, _, x in parts])
+        # Left to itself, pandas would turn None among text into NaN.
+        columns[name] = pd.Series(values, dtype=object if values.dtype == object else None)
+    return pd.DataFrame(columns)
 
 
 def name_pair(finding: Finding) -> str:

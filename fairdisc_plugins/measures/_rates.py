@@ -38,7 +38,7 @@ def rate_ratio(p: Floats, q: Floats) -> Floats:
 
 def pair_findings(groups: Groups, tables: Mapping[str, Counts], measure: Measure) -> pd.DataFrame:
     """A finding for each named groups x levels table, and each pair with rows on both sides."""
-    frames = []
+    parts = []
     for name, counts in tables.items():
         present = np.flatnonzero(counts.weight.sum(axis=1))
         first, second = (present[side] for side in np.triu_indices(len(present), 1))
@@ -46,8 +46,8 @@ def pair_findings(groups: Groups, tables: Mapping[str, Counts], measure: Measure
             table = PairwiseTable(counts, measure)
             columns: dict[str, Any] = {"measure": name, "value": table.values(first, second)}
             columns["p_value"] = table.p_values(first, second)
-            frames.append(pair_frame(groups.labels, first, second, **columns))
-    if not frames:
+            parts.append((first, second, columns))
+    if not parts:
         return pd.DataFrame({"value": [], "p_value": []})
-    findings = pd.concat(frames, ignore_index=True)
+    findings = pair_frame(groups.labels, *parts)
     return findings.assign(p_value=np.minimum(findings["p_value"] * len(findings), 1.0))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
+from scipy.sparse.linalg import eigsh
 
 from fairdisc_plugins._arguments import Columns
 from fairdisc_plugins._arrays import Flags, Floats, ratio, shares_of
@@ -24,6 +25,8 @@ MAX_FEATURES = 2000
 _MOST_LEVELS = 50
 _MOST_VALUES = 20_000_000
 _GRID = 40
+_DENSE_FEATURES = 300
+"""Past this, Lanczos iteration is quicker than a direct solver."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +123,8 @@ def verify_with_svd(
     blocks = [_standardised(sample, name) for name in names]
     owner = np.repeat(names, [len(block) for block in blocks])
     features, shares = np.vstack(blocks), sample.counts.shares
-    covariance = (features * shares) @ features.T
+    del blocks
+    covariance = _covariance(features, shares)
 
     def project(dropped: str | None) -> Projection:
         kept = (owner != dropped) & (covariance.diagonal() > 0)
@@ -148,12 +152,25 @@ def _standardised(sample: MemoryTable, name: str) -> Floats:
     return ratio(values, np.sqrt(values**2 @ shares))[None]
 
 
+def _covariance(features: Floats, shares: Floats) -> Floats:
+    # NumPy does half the work for a product of an array with its own transpose.
+    scaled = features * np.sqrt(shares)
+    return scaled @ scaled.T
+
+
+def _two_largest(covariance: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues, ascending, and their vectors."""
+    if (size := len(covariance)) > _DENSE_FEATURES:
+        return eigsh(covariance, 2, which="LA", v0=np.random.default_rng(0).normal(size=size))
+    return eigh(covariance, subset_by_index=[max(size - 2, 0), size - 1])
+
+
 def _project(
     features: Floats, covariance: Floats, kept: Flags, shares: Floats, is_favorable: Flags
 ) -> Projection:
     # The covariance's eigenvectors are the right singular vectors, and one covariance serves all.
-    part, size = covariance[np.ix_(kept, kept)], int(kept.sum())
-    variances, vectors = eigh(part, subset_by_index=[max(size - 2, 0), size - 1])
+    part = covariance[np.ix_(kept, kept)]
+    variances, vectors = _two_largest(part)
     axes = np.zeros((2, len(features)))
     axes[: len(variances), kept] = (vectors * (variances > 1e-9)).T[::-1]
     points = axes @ features

@@ -78,11 +78,13 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         seed = as_seed(self.random_state)
         debiaser = TunedDebiaser(**self.get_params(deep=False) | {"random_state": seed})
         _, weights = debiaser.fit_transform(frame, y, sample_weight)
-        self.debiaser_, estimator = debiaser, choose_classifier(self.estimator, seed)
+        self.debiaser_ = debiaser
         self.features_ = [name for name in debiaser.kept_ if name not in debiaser.sensitive_]
         kept = select(frame, self.features_)
-        self.encoder_ = None if takes_frames(estimator) else FrameEncoder().fit(kept)
-        self.estimator_ = fit_weighted(estimator, self._encode(kept), label_array(y), weights)
+        self.encoder_ = None if takes_frames(self.estimator) else FrameEncoder().fit(kept)
+        features = self._encode(kept)
+        estimator = choose_classifier(self.estimator, seed, features.shape[1])
+        self.estimator_ = fit_weighted(estimator, features, label_array(y), weights)
         self.classes_ = np.asarray(self.estimator_.classes_)
         return self
 

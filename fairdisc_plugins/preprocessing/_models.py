@@ -18,6 +18,9 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
 
+_WIDE = 300
+"""Past this many features, forming the Hessian costs more than solving without it."""
+
 
 class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
     """Turn a raw frame into a matrix of floats.
@@ -84,15 +87,18 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
         return np.column_stack([scaled, ~known] if has_gaps else [scaled])
 
 
-def default_classifier() -> Any:
-    """The model that is used when the user gives none: a logistic regression."""
-    return LogisticRegression(solver="newton-cholesky")
+def default_classifier(n_features: int = 0) -> Any:
+    """The model that is used when the user gives none: a logistic regression.
+
+    `n_features` picks the quicker of two solvers, which reach the same answer.
+    """
+    return LogisticRegression(solver="newton-cg" if n_features > _WIDE else "newton-cholesky")
 
 
-def choose_classifier(estimator: Any, seed: int) -> Any:
+def choose_classifier(estimator: Any, seed: int, n_features: int = 0) -> Any:
     """A fresh copy of the user's classifier, seeded wherever the user has not seeded it."""
     if estimator is None:
-        return default_classifier()
+        return default_classifier(n_features)
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise DefinitionError(f"estimator must be a scikit-learn classifier; got {estimator!r}.")
     return seeded(estimator, seed)

@@ -18,7 +18,6 @@ from fairdisc_plugins.preprocessing._inputs import (
     target_columns,
     weighted,
 )
-from fairdisc_plugins.preprocessing._models import choose_classifier
 from fairdisc_plugins.preprocessing._remover import removal_steps
 from fairdisc_plugins.preprocessing._tilt import Strata
 from fairdisc_plugins.preprocessing._trials import Trials, stratified_order
@@ -83,7 +82,7 @@ def removal_path(
     for step in removal_steps(proxies, table.resolve(keep)):
         steps |= {f"without {column}": [column] for column in step}
 
-    trials = Trials(choose_classifier(estimator, seed), frame, values, labels.classes[1])
+    trials = Trials(estimator, frame, values, labels.classes[1], seed)
     rows, removed = {}, list[str]()
     for name in progress(steps, "Removing"):
         removed += steps[name]

@@ -4,6 +4,7 @@ How the rates answer a change of weights is foreseen by linearising a logistic r
 only proposes: each proposal is then cross-validated with the real estimator.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,18 @@ _DAMPING = 0.002
 class Steering:
     def __init__(self, strata: Strata, tuned: Flags, features: Floats, max_gap: float) -> None:
         self._strata, self._tuned, self._max_gap = strata, tuned, max_gap
-        self._features = np.column_stack([np.ones(len(features)), features]).astype(np.float32)
+        self._features = features
         self.contrasts = strata.contrasts(tuned)
         self._shares = (
             np.bincount(strata.cell, strata.base, len(self.contrasts)) / strata.base.sum()
         )
         self._gain = 1.0
         self._last: tuple[Floats, Floats] | None = None
+
+    @cached_property
+    def _design(self) -> Floats:
+        ones = np.ones((len(self._features), 1))
+        return np.hstack([ones, self._features], dtype=np.float32)
 
     def strength(self, multipliers: Floats) -> float:
         """The root mean square of the tilt."""
@@ -66,7 +72,7 @@ class Steering:
 
     def _linearise(self, multipliers: Floats, chances: Floats) -> tuple[Floats, Floats]:
         """The slope of each rate in each multiplier, and the quadratic cost of multipliers."""
-        strata, x = self._strata, self._features
+        strata, x = self._strata, self._design
         p, base = np.clip(chances, 0.01, 0.99), strata.base / strata.base.sum()
         weights = tilted_weights(self.contrasts, multipliers)[strata.cell]
         near = expit(2 * logit(p))

@@ -14,6 +14,7 @@ from fairdisc_plugins.preprocessing._inputs import select, take
 from fairdisc_plugins.preprocessing._models import (
     FrameEncoder,
     chance_of,
+    choose_classifier,
     fit_weighted,
     takes_frames,
 )
@@ -30,14 +31,17 @@ def stratified_order(cell: Ints, seed: int) -> Ints:
 class Trials:
     """A frame, encoded once, on any of whose columns a classifier can be tried."""
 
-    def __init__(self, estimator: Any, frame: Any, y: NDArray[Any], favorable: Any) -> None:
-        self._estimator, self._frame, self._y, self._favorable = estimator, frame, y, favorable
+    def __init__(
+        self, estimator: Any, frame: Any, y: NDArray[Any], favorable: Any, seed: int
+    ) -> None:
+        self._frame, self._y, self._favorable = frame, y, favorable
         encoder = FrameEncoder().fit(frame)
         if len(encoder.sources_) > MAX_FEATURES:
             raise DataError(
                 f"The columns make {len(encoder.sources_):,} features; the limit is "
                 f"{MAX_FEATURES:,}."
             )
+        self._estimator = choose_classifier(estimator, seed, len(encoder.sources_))
         self._matrix, self._sources = encoder.transform(frame), encoder.sources_
 
     def has_features(self, columns: Sequence[str]) -> bool:
@@ -46,7 +50,8 @@ class Trials:
     def use(self, columns: Sequence[str], splits: Sequence[tuple[Ints, Ints]], warm: bool) -> None:
         """With `warm`, each fit starts from its fold's last, which suits only a convex model."""
         self._columns, self._splits = list(columns), splits
-        self.features = self._matrix[:, np.isin(self._sources, columns)].copy(order="C")
+        used = np.isin(self._sources, columns)
+        self.features = self._matrix if used.all() else self._matrix.compress(used, axis=1)
         self._models = [clone(self._estimator) for _ in splits]
         self._warm = warm
         if warm:

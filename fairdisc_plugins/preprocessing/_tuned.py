@@ -133,8 +133,7 @@ class TunedDebiaser(ColumnSelector):
         check_choice("metric", self.metric, TunedMetric)
         max_gap = check_number("max_gap", self.max_gap, 0, 1)
         cv, seed = check_count("cv", self.cv, low=2), as_seed(self.random_state)
-        estimator = choose_classifier(self.estimator, seed)
-        weight_argument(estimator)
+        weight_argument(choose_classifier(self.estimator, seed))
         frame, table, base = self._read_training(X, sample_weight)
         values = label_array(y, table.n_rows)
         labels = self._read_labels(values)
@@ -157,9 +156,8 @@ class TunedDebiaser(ColumnSelector):
 
         removals = self._removals(measured, sensitive, keep)
         features = [column for column in table.columns if column not in sensitive]
-        trials = Trials(
-            estimator, take(select(frame, features), used), values[used], labels.classes[1]
-        )
+        rows = take(select(frame, features), used)
+        trials = Trials(self.estimator, rows, values[used], labels.classes[1], seed)
         if not trials.has_features(features):
             raise DataError("No column can be trained on: there are only identifiers or free text.")
         search = Search(trials, strata, tuned, max_gap)

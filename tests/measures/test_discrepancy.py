@@ -297,3 +297,11 @@ def test_bad_input_names_its_cause(batch, change, options, error, cause):
 def test_an_impossible_threshold_is_refused(result, threshold):
     with pytest.raises(DefinitionError, match="threshold"):
         result.judge(threshold)
+
+
+def test_a_finding_over_the_classes_names_no_indicator(adult):
+    result = group_discrepancy(
+        adult[:5000], groups="sex", indicators=["age", "relationship", "occupation"]
+    )
+    named = {finding["indicator"] for finding in result.judge(0.05).findings}
+    assert named == {None, "relationship", "occupation"}

@@ -19,17 +19,24 @@ def frame():
     return pd.DataFrame({"s": 3 * y + a, "b": b + 0.3 * y, "c": b + c, "d": 100 * d + b, "y": y})
 
 
-def test_separation_matches_scikit_learn(frame):
+@pytest.mark.parametrize("n_more", [0, 320])
+def test_separation_matches_scikit_learn(frame, n_more):
+    noise = np.random.default_rng(1).normal(size=(len(frame), n_more))
+    frame = frame.join(pd.DataFrame(noise).add_prefix("noise"))
     result = verify_with_svd(frame, columns=["s", "d"], target="y")
     for dropped, found in [([], result.original), (["s"], result.without["s"])]:
-        pca = PCA(2)
+        pca = PCA(2, svd_solver="full")
         points = pca.fit_transform(scale(frame.drop(columns=["y", *dropped])))
         lda = LinearDiscriminantAnalysis(store_covariance=True).fit(points, frame["y"])
         expected = mahalanobis(*lda.means_, np.linalg.inv(lda.covariance_))
         assert found.separation == pytest.approx(expected, rel=1e-6)
         assert found.explained == pytest.approx(pca.explained_variance_ratio_.sum())
         assert found.shares.sum(axis=(1, 2)) == pytest.approx([1, 1])
-    assert result.changes["relative_change"]["s"] < -0.5 < 0 < result.changes["change"]["d"]
+
+
+def test_the_column_that_separates_is_told_from_one_that_hides(frame):
+    changes = verify_with_svd(frame, columns=["s", "d"], target="y").changes
+    assert changes["relative_change"]["s"] < -0.5 < 0 < changes["change"]["d"]
 
 
 def test_weights_stand_for_rows_and_gaps_are_taken(frame):

@@ -128,3 +128,14 @@ def test_errors_name_their_cause(train):
             unfitted.fit(X.assign(income=y), y)
     with pytest.raises(DataError, match="needs two groups"):
         TunedDebiaser("sex").fit(X[:40], y[:40])
+
+
+def test_the_solver_for_wide_data_gives_the_same_model():
+    X, y = made_up(2000)
+    X = X.join(pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 310))).add_prefix("x"))
+    wide, narrow = (
+        DebiasedClassifier(estimator, sensitive="g", max_gap=0.5).fit(X, y)
+        for estimator in (None, default_classifier())
+    )
+    assert wide.estimator_.solver != narrow.estimator_.solver
+    assert wide.predict_proba(X) == pytest.approx(narrow.predict_proba(X), abs=0.02)

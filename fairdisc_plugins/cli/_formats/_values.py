@@ -1,8 +1,12 @@
 """Turn cells into numbers, dates and labels. Each distinct cell is looked at once."""
 
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -14,6 +18,8 @@ from fairdisc_plugins._wording import listing, quoted
 from fairdisc_plugins.cli._sources import Source, split_names
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables import FEW_VALUES, resolve_name
+
+Answer = TypeVar("Answer")
 
 # These mean missing among numbers and dates. Among labels they are labels.
 _NO_VALUE = ["na", "n/a", "nan", "nat", "null", "none", "?", ".", "-", "--", "\\n", "<na>"]
@@ -56,6 +62,11 @@ class _Text:
         is_marker = pc.is_in(pc.ascii_lower(labels), pa.array(_NO_VALUE))
         return cls(name, labels, pc.if_else(is_marker, None, labels), coded.indices)
 
+    @cached_property
+    def is_plain(self) -> Any:
+        """For each value that is not null, whether it is a number as a program would write it."""
+        return pc.match_substring_regex(self.values.drop_null(), _PLAIN)
+
     def spread(self, distinct: Any) -> "pd.Series[Any]":
         series: pd.Series[Any] = distinct.take(self.places).to_pandas()
         return series
@@ -70,28 +81,33 @@ def read_values(
     missing = [value.strip() for value in source.na or ()]
     if is_typed:
         as_text |= {name for name, cells in columns.items() if _is_text(cells.type)}
-    texts = {
-        name: _Text.of(name, cells.cast(pa.string()), missing)
-        for name, cells in columns.items()
-        if _is_text(cells.type) or name in as_text or _holds(cells, missing)
-    }
-    marks = {name: _marks(text) for name, text in texts.items() if name not in as_text}
+    coded = [
+        x for x, c in columns.items() if _is_text(c.type) or x in as_text or _holds(c, missing)
+    ]
+    texts = _for_each(coded, lambda x: _Text.of(x, columns[x].cast(pa.string()), missing))
+    marks = _for_each([x for x in coded if x not in as_text], lambda x: _marks(texts[x]))
     # A column that can be read in only one way tells how the file writes its numbers.
     told = {m[0] for name, m in marks.items() if len(m) == 1 and _is_varied(texts[name].values)}
     decimal = source.decimal or (told.pop() if len(told) == 1 else None)
-    series = {}
-    for name, cells in columns.items():
+
+    def read(name: str) -> Any:
         if name not in texts:
-            series[name] = cells.to_pandas(date_as_object=False)
-            continue
+            return columns[name].to_pandas(date_as_object=False)
         text, typed = texts[name], None
         if name not in as_text:
             if source.date_format or not marks[name]:
                 typed = _dates(text, source, is_number=bool(marks[name]))
             if typed is None and marks[name]:
                 typed = _numbers(text, marks[name], decimal)
-        series[name] = text.spread(text.labels if typed is None else typed)
-    return pd.DataFrame(series, copy=False), decimal or "."
+        return text.spread(text.labels if typed is None else typed)
+
+    return pd.DataFrame(_for_each(list(columns), read), copy=False), decimal or "."
+
+
+def _for_each(names: list[str], work: Callable[[str], Answer]) -> dict[str, Answer]:
+    """Arrow works on one column with one core, so columns go side by side."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(names, pool.map(work, names), strict=True))
 
 
 def _is_text(kind: Any) -> bool:
@@ -113,12 +129,19 @@ def _marks(text: _Text) -> list[str]:
     # Beside 1, 2 and 3, "None" is an answer.
     if not _is_varied(values) and _any(pc.equal(pc.ascii_lower(text.labels), "none")):
         return []
-    is_plain = pc.match_substring_regex(values, _PLAIN)
-    if _all(is_plain):
-        return [".", ","] if _all(pc.match_substring_regex(values, _WRITTEN[","])) else ["."]
+    if _all(text.is_plain):
+        # The first values nearly always settle it.
+        fits = (pc.match_substring_regex(part, _WRITTEN[","]) for part in (values[:100], values))
+        return [".", ","] if all(map(_all, fits)) else ["."]
+    return _marks_of_written(text)
+
+
+def _marks_of_written(text: _Text) -> list[str]:
+    """The same, for values that may have units, grouped digits or decimal commas."""
+    values = text.values.drop_null()
     bare = pc.replace_substring_regex(values, _UNITS, "")
     fits = {mark: pc.match_substring_regex(bare, pattern) for mark, pattern in _WRITTEN.items()}
-    fits["."] = pc.or_(fits["."], is_plain)
+    fits["."] = pc.or_(fits["."], text.is_plain)
     if marks := [mark for mark, fit in fits.items() if _all(fit)]:
         return marks
     best = max(fits.values(), key=lambda fit: fit.true_count)
@@ -131,7 +154,7 @@ def _marks(text: _Text) -> list[str]:
 
 def _numbers(text: _Text, marks: list[str], decimal: str | None) -> Any:
     mark, values = decimal if decimal in marks else marks[0], text.values
-    if mark == "," or not _all(pc.match_substring_regex(values, _PLAIN)):
+    if mark == "," or not _all(text.is_plain):
         unclear = values.filter(pc.match_substring(values, ","))
         if decimal is None and len(marks) > 1 and len(unclear):
             raise DataError(
@@ -141,10 +164,11 @@ def _numbers(text: _Text, marks: list[str], decimal: str | None) -> Any:
         grouping = "," if mark == "." else "."
         values = pc.replace_substring_regex(values, f"{_UNITS}|[{grouping}{_SPACES}]", "")
         values = pc.replace_substring(values, ",", ".")
-    try:
-        return pc.utf8_ltrim(values, "+").cast(pa.int64())
-    except pa.ArrowInvalid:
-        return values.cast(pa.float64())
+    # Arrow is slow to fail a cast, so it is tried only where no more than an overflow can stop it.
+    if _all(pc.ascii_is_decimal(pc.ascii_ltrim(values, "+-"))):
+        with suppress(pa.ArrowInvalid):
+            return pc.ascii_ltrim(values, "+").cast(pa.int64())
+    return values.cast(pa.float64())
 
 
 def _dates(text: _Text, source: Source, *, is_number: bool) -> Any:

@@ -140,6 +140,7 @@ def _planned_for_counting(connection: sa.Connection) -> Iterator[None]:
     try:
         connection.exec_driver_sql(
             "SELECT set_config('jit', 'off', true), set_config('enable_sort', 'off', true), "
+            "set_config('parallel_tuple_cost', '0.001', true), "
             "set_config('work_mem', greatest(setting::int, 32768)::text, true) "
             "FROM pg_settings WHERE name = 'work_mem'"
         )
