@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -12,8 +11,6 @@ from sqlalchemy.engine.default import DefaultDialect
 from fairdisc_plugins.tables._engines._dialects import Dialect, Storage
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._table import check_distinct
-
-_ROWS_AT_ONCE = 10_000
 
 
 class Engine(ABC):
@@ -52,9 +49,9 @@ def as_sql(statement: sa.Select[Any]) -> str:
     return str(statement.compile(dialect=DefaultDialect(), compile_kwargs={"literal_binds": True}))
 
 
-def as_arrow(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> pa.Table:
-    """Convert a few rows at a time, as Python's objects take ten times the room."""
-    rows, parts = iter(rows), [pa.table({name: [] for name in names})]
-    while part := list(islice(rows, _ROWS_AT_ONCE)):
-        parts.append(pa.table(list(map(pa.array, zip(*part, strict=True))), names=names))
+def as_arrow(batches: Iterable[Sequence[Sequence[Any]]], names: Sequence[str]) -> pa.Table:
+    """One table from batches of rows."""
+    parts = [pa.table({name: [] for name in names})]
+    for rows in filter(None, batches):
+        parts.append(pa.table(list(map(pa.array, zip(*rows, strict=True))), names=names))
     return pa.concat_tables(parts, promote_options="permissive")

@@ -47,4 +47,4 @@ class SparkEngine(Engine):
         result = self._frame.sparkSession.sql(as_sql(statement), rows=self._frame)
         if hasattr(result, "toArrow"):  # From Spark 4.
             return result.toArrow()
-        return as_arrow(result.collect(), result.columns)
+        return as_arrow([result.collect()], result.columns)

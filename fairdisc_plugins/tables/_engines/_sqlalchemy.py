@@ -27,6 +27,8 @@ from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._urls import connection_url, database_file
 
+_ROWS_AT_ONCE = 10_000
+"""Rows are converted a few at a time, as Python's objects take ten times the room."""
 _KNOWN = {
     "sqlite": ("SQLite", SQLite()),
     "postgresql": ("PostgreSQL", PostgreSQL()),
@@ -96,7 +98,7 @@ class DatabaseEngine(Engine):
                 stack.enter_context(_planned_for_counting(connection))
             # No statement is run twice, and cached ones would only hold memory.
             result = connection.execute(statement, execution_options={"compiled_cache": None})
-            return as_arrow(result, list(result.keys()))
+            return as_arrow(result.partitions(_ROWS_AT_ONCE), list(result.keys()))
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
@@ -132,7 +134,8 @@ class DatabaseEngine(Engine):
 @contextmanager
 def _planned_for_counting(connection: sa.Connection) -> Iterator[None]:
     """PostgreSQL expects far more groups than there are, and would sort, or spill to disk.
-    Compiling hundreds of CASEs takes longer than it saves. Rolling back undoes the settings."""
+    Compiling hundreds of CASEs takes longer than it saves, and a sample is worth a parallel scan.
+    Rolling back undoes the settings."""
     if getattr(connection.connection.dbapi_connection, "autocommit", False):
         yield
         return
