@@ -111,6 +111,18 @@ def test_a_measure_leaves_a_spark_cache_and_catalog_alone(spark):
     assert spark.spark.catalog.listTables() == []
 
 
+@pytest.mark.parametrize("own", [None, "12000"])
+def test_a_measure_leaves_sparks_settings_as_they_were(spark, own):
+    settings, name = spark.spark.conf, "spark.sql.codegen.hugeMethodLimit"
+    if own:
+        settings.set(name, own)
+    try:
+        measures.outcome_rates(spark.open(UNFAIR), groups="sex", target="hired")
+        assert settings.get(name, None) == own
+    finally:
+        settings.unset(name)
+
+
 @pytest.mark.parametrize("n_statements", [0, 1])
 def test_a_lost_connection_is_not_a_pass(postgres, monkeypatch, n_statements):
     batch, fetch, seen = postgres.batch(postgres.put(FAIR)), Engine.fetch, []

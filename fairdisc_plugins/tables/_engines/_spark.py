@@ -1,10 +1,12 @@
 """Spark frames. Only SQL is sent, so executors need nothing from this package."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
+from narwhals.dependencies import is_pyspark_connect_dataframe
 
 from fairdisc_plugins.tables._engines._dialects import Spark, Storage
 from fairdisc_plugins.tables._engines._engine import (
@@ -15,6 +17,7 @@ from fairdisc_plugins.tables._engines._engine import (
 )
 from fairdisc_plugins.tables._faults import engine_errors
 
+_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 _STORAGE: dict[str, Storage] = {
     "string": "text",
     "boolean": "boolean",
@@ -44,7 +47,22 @@ class SparkEngine(Engine):
         return sa.table(sa.quoted_name("{rows}", quote=False))
 
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
-        result = self._frame.sparkSession.sql(as_sql(statement), rows=self._frame)
-        if hasattr(result, "toArrow"):  # From Spark 4.
-            return result.toArrow()
-        return as_arrow([result.collect()], result.columns)
+        with self._in_small_methods():
+            result = self._frame.sparkSession.sql(as_sql(statement), rows=self._frame)
+            if hasattr(result, "toArrow"):  # From Spark 4.
+                return result.toArrow()
+            return as_arrow([result.collect()], result.columns)
+
+    @contextmanager
+    def _in_small_methods(self) -> Iterator[None]:
+        """Spark would code many columns in one Java method, which the JVM only interprets if it
+        is over 8,000 bytes. A user's own limit stands, and a Connect server may forbid ours."""
+        settings = self._frame.sparkSession.conf
+        if is_pyspark_connect_dataframe(self._frame) or settings.get(_METHOD_LIMIT, None):
+            yield
+            return
+        settings.set(_METHOD_LIMIT, "8000")
+        try:
+            yield
+        finally:
+            settings.unset(_METHOD_LIMIT)
