@@ -1,5 +1,6 @@
 """Array types, and the array helpers that several packages share."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,11 @@ def shares_of(amounts: Floats) -> Floats:
     return ratio(amounts, amounts.sum(axis=-1, keepdims=True))
 
 
+def row_batches(n_rows: int, size: int = 16_384) -> Iterator[slice]:
+    """A few rows at a time, which keeps the work in cache and its scratch memory flat."""
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
 def scramble(values: Hashes) -> Hashes:
     """Hash 64-bit words, by the finaliser of SplitMix64."""
     mixed = values + np.uint64(0x9E3779B97F4A7C15)
@@ -35,5 +41,6 @@ def scramble(values: Hashes) -> Hashes:
 def hash_numbers(values: Floats) -> Hashes:
     """Hash numbers at single precision, so that the order in which they were summed is lost."""
     with np.errstate(over="ignore"):
-        rounded = np.nan_to_num(values + 0.0, nan=-np.pi).astype(np.float32)
+        rounded = (values + 0.0).astype(np.float32)
+    rounded[np.isnan(rounded)] = -np.pi
     return scramble(rounded.view(np.uint32).astype(np.uint64))

@@ -12,12 +12,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairdisc_plugins._arguments import check_count
-from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._arrays import Floats, row_batches
 from fairdisc_plugins._estimators import seeded
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
 
+_ROWS_AT_ONCE = 1024
 _WIDE = 300
 """Past this many features, forming the Hessian costs more than solving without it."""
 
@@ -70,21 +71,25 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Floats:
         table = frame_table(self._read(X))
         blocks = [self._encode(table, name) for name in dict.fromkeys(self.sources_)]
-        return np.hstack([np.empty((table.n_rows, 0)), *blocks], dtype=np.float64)
+        matrix = np.empty((table.n_rows, len(self.sources_)))
+        for rows in row_batches(table.n_rows if blocks else 0, _ROWS_AT_ONCE):
+            matrix[rows] = np.vstack([block[:, rows] for block in blocks]).T
+        return matrix
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
         return self._names.copy()
 
     def _encode(self, table: MemoryTable, name: str) -> NDArray[Any]:
+        """Features x rows, which is several times quicker to make than the reverse."""
         column = table.column(table.resolve(name)[0])
         if name in self._levels:
             coding, levels = self._levels[name]
-            return np.asarray(column.encode(coding)[:, None] == levels)
+            return np.asarray(column.encode(coding) == levels.astype(coding.code_type)[:, None])
         mean, spread, has_gaps = self._scales[name]
         known = np.isfinite(column.numbers)
         scaled = np.where(known, (column.numbers - mean) / spread, 0.0)
-        return np.column_stack([scaled, ~known] if has_gaps else [scaled])
+        return np.array([scaled, ~known]) if has_gaps else scaled[None]
 
 
 def default_classifier(n_features: int = 0) -> Any:

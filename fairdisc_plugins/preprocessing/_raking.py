@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fairdisc_plugins._arrays import Flags, Floats, Ints, ratio, shares_of
-from fairdisc_plugins.tables import number_combinations
+from fairdisc_plugins.tables import number_combinations, one_row_of_each
 
 _SWEEPS, _LAST_STEPS, _TOLERANCE = 100, 50, 1e-4
 
@@ -48,7 +48,7 @@ class Raking:
         """
         n_groups = len(sets_target)
         cell = number_combinations([(group, n_groups), *margins], len(group))
-        member = np.unique(cell, return_index=True)[1]
+        member = one_row_of_each(cell)
         mass = np.bincount(cell, base)
         totals = np.bincount(group, base, n_groups)
         places = [group[member] * size + levels[member] for levels, size in margins]
@@ -76,8 +76,10 @@ class Raking:
         return raking
 
     def factors(self, group: Ints, margins: Sequence[Ints]) -> Floats:
-        logs = [f[group, levels] for f, levels in zip(self.log_factors, margins, strict=True)]
-        return self._bounded(np.sum(logs, axis=0))
+        logs = np.zeros(len(group))
+        for log_factor, levels in zip(self.log_factors, margins, strict=True):
+            logs += log_factor[group, levels]
+        return self._bounded(logs)
 
     def _bounded(self, logs: Floats) -> Floats:
         # A small weight harms the effective size far less than a large one, so it has more room.

@@ -17,7 +17,7 @@ from fairdisc_plugins.tables._coding import (
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._frames import frame_table, summarise_weights
-from fairdisc_plugins.tables._groups import Groups, number_combinations
+from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
@@ -69,6 +69,7 @@ __all__ = [
     "label_key",
     "load_rows",
     "number_combinations",
+    "one_row_of_each",
     "parse_url",
     "resolve_name",
     "respelling_notes",

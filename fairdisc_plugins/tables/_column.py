@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers
 from fairdisc_plugins._wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Categories, Coding, label_key
@@ -60,10 +60,8 @@ class Column:
         return index.astype(np.min_scalar_type(-len(values) - 1)), np.asarray(values)
 
     def profile(self, counts: Counts | None) -> Profile:
-        if counts is None and self.kind != "category" and self.series.dtype.kind != "i":
-            # Sorting is several times quicker than hashing when most values are distinct.
-            values, rows = np.unique(self.numbers[~np.isnan(self.numbers)], return_counts=True)
-            return Profile(self.name, self.kind, values, rows + 0.0, rows.sum(), len(values))
+        if self.kind != "category" and self.series.dtype.kind != "i":
+            return self._profile_by_sorting(counts)
         index, values = self.factors
         shifted, distinct = index.astype(np.intp) + 1, len(values)
         if counts is None:
@@ -91,6 +89,27 @@ class Column:
             blank = self.series.isna() | self.series.isin([""])
             return np.where(blank, coding.missing_code, coding.unseen_code).astype(coding.code_type)
         return coding.encode([*values.tolist(), None]).take(index)
+
+    def hashes(self, rows: slice) -> Hashes:
+        if self.kind == "category":
+            return self._level_hashes.take(self.factors[0][rows])
+        return hash_numbers(self.numbers[rows])
+
+    @cached_property
+    def _level_hashes(self) -> Hashes:
+        return pd.util.hash_array(np.append(self.factors[1].astype(object), ""))
+
+    def _profile_by_sorting(self, counts: Counts | None) -> Profile:
+        """Sorting is several times quicker than hashing when most values are distinct."""
+        is_known = ~np.isnan(self.numbers)
+        known = self.numbers[is_known]
+        if counts is None:
+            values, rows = np.unique(known, return_counts=True)
+            return Profile(self.name, self.kind, values, rows + 0.0, len(known), len(values))
+        values, index = np.unique(known, return_inverse=True)
+        weights = np.bincount(index, counts.weight[is_known], len(values)) + 0.0
+        n_rows = float(counts.rows.sum(where=is_known))
+        return Profile(self.name, self.kind, values, weights, n_rows, len(values))
 
     def _as_dates(self) -> "Column":
         try:

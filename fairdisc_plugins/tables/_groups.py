@@ -28,6 +28,13 @@ def number_combinations(columns: Iterable[tuple[Ints, int]], n_rows: int) -> Int
     return pd.factorize(key)[0]
 
 
+def one_row_of_each(cell: Ints) -> Ints:
+    """For each number that `number_combinations` gave, a row that has it."""
+    member = np.empty(cell.max() + 1, np.intp)
+    member[cell] = np.arange(len(cell))
+    return member
+
+
 @dataclass(frozen=True, eq=False)
 class Groups:
     """The combinations of some coded columns that occur, in the order of their labels."""

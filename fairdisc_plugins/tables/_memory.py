@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers, scramble
+from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers, row_batches, scramble
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Categories, Coding
 from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
-from fairdisc_plugins.tables._groups import Groups, number_combinations
+from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
 from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import Table, check_names
@@ -168,9 +168,7 @@ class MemoryTable(Table):
             if len(values) == self.n_rows:
                 return index, index
         cell = number_combinations(columns, self.n_rows)
-        member = np.empty(cell.max() + 1, np.intp)
-        member[cell] = np.arange(self.n_rows)
-        return cell, member
+        return cell, one_row_of_each(cell)
 
     def _tally(self, index: Ints, shape: tuple[int, ...]) -> Counts:
         if self._counts is not None:
@@ -191,15 +189,15 @@ class MemoryTable(Table):
         return Moments(counts, first, second)
 
     def _row_hashes(self, columns: Sequence[str], seed: int) -> Hashes:
-        hashes = hash_numbers(self.counts.shares) + np.uint64(seed)
-        for column in map(self.column, sorted(columns)):
-            hashes *= np.uint64(0x9E3779B97F4A7C15)
-            if column.kind == "category":
-                index, values = column.factors
-                hashes += pd.util.hash_array(np.append(values.astype(object), "")).take(index)
-            else:
-                hashes += hash_numbers(column.numbers)
-        return scramble(hashes)
+        read, shares = [self.column(name) for name in sorted(columns)], self.counts.shares
+        hashes = np.empty(self.n_rows, np.uint64)
+        for rows in row_batches(self.n_rows):
+            mixed = hash_numbers(shares[rows]) + np.uint64(seed)
+            for column in read:
+                mixed *= np.uint64(0x9E3779B97F4A7C15)
+                mixed += column.hashes(rows)
+            hashes[rows] = scramble(mixed)
+        return hashes
 
 
 def fair_quotas(sizes: Ints, total: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._arrays import Floats, Ints, row_batches
 from fairdisc_plugins.tables._coding import Coding
 
 _BATCH = 4096
@@ -47,7 +47,5 @@ class Scorer:
         return scores
 
     def in_batches(self, codes: Ints, numbers: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Score a few rows at a time, which keeps the work in cache and the memory flat."""
-        for start in range(0, len(codes), _BATCH):
-            part = slice(start, start + _BATCH)
+        for part in row_batches(len(codes), _BATCH):
             yield part, self.scores(codes[part], numbers[part])
