@@ -14,11 +14,10 @@ from fairdisc_plugins._arguments import check_count
 
 def is_array(data: object) -> bool:
     """Whether the data is a bare array, whose columns have positions but no names."""
-    named = hasattr(data, "columns")
     return (
         isinstance(data, list | tuple)
         or issparse(data)
-        or (hasattr(data, "__array__") and not named)
+        or (hasattr(data, "__array__") and not hasattr(data, "columns"))
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api import types
 
@@ -40,7 +41,7 @@ class Column:
             return np.append(self._parse(values), np.nan)[index]
         if self.kind == "date":
             # By way of microseconds, as on every engine, so that all agree to the last bit.
-            moments = pd.to_datetime(series, utc=True).to_numpy("datetime64[us]")
+            moments = self._moments()
             return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
         if self._inferred.startswith("timedelta"):
             series = pd.to_timedelta(series) / second
@@ -110,6 +111,14 @@ class Column:
         weights = np.bincount(index, counts.weight[is_known], len(values)) + 0.0
         n_rows = float(counts.rows.sum(where=is_known))
         return Profile(self.name, self.kind, values, weights, n_rows, len(values))
+
+    def _moments(self) -> NDArray[np.datetime64]:
+        """In UTC. pandas 2 would go by way of nanoseconds, which cannot hold 9999-12-31."""
+        if self.series.dtype.kind == "M":
+            return np.asarray(pa.array(self.series), "datetime64[us]")
+        index, values = self.series.factorize()
+        stamps = [pd.Timestamp(value).asm8 for value in values]
+        return np.array([*stamps, None], "datetime64[us]").take(index)
 
     def _as_dates(self) -> "Column":
         try:

@@ -1,3 +1,4 @@
+import datetime as dt
 import pickle
 
 import numpy as np
@@ -121,6 +122,12 @@ def test_dates_are_numbers(rng):
         score(days)[0] == score(days.date)[0] == pytest.approx(score(days.astype("int64") / 1e9)[0])
     )
     assert score(days)[1]
+
+
+@pytest.mark.parametrize("stored", [object, "date32[pyarrow]", "timestamp[us][pyarrow]"])
+def test_the_last_day_of_9999_is_a_date(stored):
+    ends = pd.Series([dt.datetime(2020, 1, 1), dt.datetime(9999, 12, 31)], dtype=stored)
+    assert score(ends.array.take(SEX)) == (pytest.approx(1, abs=0.01), True)
 
 
 def test_a_small_group_counts_as_much_as_a_large_one():

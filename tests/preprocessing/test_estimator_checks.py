@@ -27,7 +27,11 @@ RETURNS_WEIGHTS = {
     "check_transformer_general",
 }
 # These use labels that cannot be learned, where refusing is right, or pass splits as `cv`.
-SEARCHES = {"check_fit_score_takes_y", "check_sample_weight_equivalence_on_dense_data"}
+SEARCHES = {
+    "check_fit_score_takes_y",
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+}
 DO_NOT_APPLY = {
     LatentClassReweighing: RETURNS_WEIGHTS,
     TunedDebiaser: RETURNS_WEIGHTS | SEARCHES,
