@@ -4,6 +4,7 @@ import io
 import re
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,7 @@ from fairdisc_plugins.cli._compare import compare
 from fairdisc_plugins.cli._debias import debias
 from fairdisc_plugins.cli._demo import demo
 from fairdisc_plugins.cli._init import init
-from fairdisc_plugins.cli._terminal import tell
+from fairdisc_plugins.cli._terminal import say, tell
 from fairdisc_plugins.errors import FairdiscError
 
 __all__ = ["app", "main"]
@@ -28,7 +29,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(version("fairdisc-plugins"))
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(audit)
 app.command()(check)
 app.command()(debias)

@@ -77,6 +77,8 @@ def audit(
         say(f"Name one with --sensitive. The columns are {listing(table.columns, 12)}.")
     if result.scope.left_out:
         say(f"Left out: {listing(result.scope.left_out)}. The report says why.")
+    if weights is None and (column := options.WEIGHT_COLUMN) in result.scope.features:
+        say(f"The weights from debias were read as a feature. To apply them: --weights {column}")
     say(f"Report: {out}")
     if write_suite is not None:
         say(f"Suite: {write_suite}. It has the audit's thresholds, and a baseline. To run it:")

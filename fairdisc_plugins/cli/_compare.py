@@ -42,7 +42,7 @@ def compare(
         Path | None, typer.Option(metavar="FILE", help="Draw accuracy against the parity gap.")
     ] = None,
 ) -> None:
-    """Compare pre-processors on your data: accuracy, gaps, leakage and time."""
+    """Compare pre-processors by accuracy, gaps, leakage and time."""
     if not sensitive or target is None:
         raise DefinitionError("Name the columns with --sensitive and --target.")
 

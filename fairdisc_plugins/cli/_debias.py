@@ -1,6 +1,7 @@
 """`fairdisc debias`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -71,7 +72,7 @@ def debias(
     bins: options.Bins = None,
     weight_column: Annotated[
         str, typer.Option(help="The name of the new weights.", metavar="NAME")
-    ] = "fairdisc_weight",
+    ] = options.WEIGHT_COLUMN,
     record: Annotated[
         Path | None,
         typer.Option(
@@ -80,7 +81,7 @@ def debias(
     ] = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Write the data without its proxies, or with weights that balance it.
+    """Write the data without its proxies, or with weights.
 
     The rows, their order and the values of the columns that stay are not changed.
     """
@@ -143,6 +144,10 @@ def debias(
         )
     say(f"Wrote {counted(len(cells), 'row')} to {out}, and what changed to {record}.", bold=True)
     _show(fix, weight_column)
+    if not keep_sensitive and set(job.scope.sensitive) & set(fix.removed):
+        say("To audit or gate the result, write it with --keep-sensitive.")
+    elif fix.weights is not None:
+        say(f"To audit or gate the result, give the audit --weights {shlex.quote(weight_column)}.")
 
 
 def _check_settings(method: Method, target: str | None, settings: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ _INDICATORS = ["age", "workclass", "education", "capital-gain"]
 
 
 def demo() -> None:
-    """Gate the bundled Adult data in a Great Expectations checkpoint, fix it, and gate it again."""
+    """Gate the bundled Adult data, fix it, and gate it again."""
     from fairdisc_plugins import expectations as fair
     from fairdisc_plugins.datasets import load_adult
     from fairdisc_plugins.preprocessing import LatentClassReweighing, SensitiveAttributeRemover

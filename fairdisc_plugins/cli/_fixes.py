@@ -104,7 +104,7 @@ class Fix:
         if not (kept := [name for name in columns if name in self.removed]):
             return self
         removed = {name: why for name, why in self.removed.items() if name not in kept}
-        note = f"Kept {listing(kept)} for checking. Do not train on it."
+        note = f"Kept {listing(kept)} for checking. Do not train on what is sensitive."
         return replace(self, removed=removed, notes=[*self.notes, note])
 
     def record(self, job: Job, weight_column: str) -> dict[str, Any]:

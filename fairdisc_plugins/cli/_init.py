@@ -11,7 +11,7 @@ from fairdisc_plugins.cli._terminal import say
 def init(
     folder: Annotated[Path, typer.Argument(help="A GX project, or a folder in one.")] = Path(),
 ) -> None:
-    """Guard a GX project, so that it raises rather than skip an expectation."""
+    """Guard a GX project against skipping an expectation in silence."""
     from fairdisc_plugins.expectations import find_project, install_guard
 
     done = "Added the guard to" if install_guard(folder) else "The guard is already in"

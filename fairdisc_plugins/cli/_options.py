@@ -9,6 +9,9 @@ from fairdisc_plugins._wording import quoted
 from fairdisc_plugins.cli._sources import split_names
 from fairdisc_plugins.errors import DefinitionError
 
+WEIGHT_COLUMN = "fairdisc_weight"
+"""Where `debias` writes its weights."""
+
 
 def _columns(text: str) -> Any:
     return typer.Option(help=text, metavar="COLUMNS", show_default=False)

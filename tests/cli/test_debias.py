@@ -164,3 +164,14 @@ def test_a_failed_write_leaves_nothing(folder):
 def test_a_mistake_is_one_line_and_writes_nothing(folder, options, cause):
     assert cause in refusal("debias", "in.csv", "--out", "out.csv", *options)
     assert [path.name for path in folder.iterdir()] == ["in.csv"]
+
+
+def test_the_way_to_gate_the_result_is_shown_and_works():
+    assert "--keep-sensitive" in debias(*HIRED, "--method", "remove").out
+    advice = f"--weights {WEIGHT}"
+    assert advice in debias(*HIRED, "--method", "reweigh", "--by-label").out
+    assert advice in fairdisc("audit", "out.csv", *HIRED).out
+    audit = fairdisc("audit", "out.csv", *HIRED, *advice.split(), "--write-suite", "fixed.json")
+    assert advice not in audit.out
+    checks = json.loads(fairdisc("check", "out.csv", "--suite", "fixed.json", "--json").out)
+    assert checks["status"] == "pass"

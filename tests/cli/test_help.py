@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +26,13 @@ sys.exit(", ".join(heavy & sys.modules.keys()) or 0)
 def test_help_lists_every_command():
     listed = fairdisc("--help").out.partition("Commands:")[2].split()
     assert {"audit", "check", "compare", "debias", "demo", "init"} <= set(listed)
+    assert not [word for word in listed if word.endswith("...")]
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    run = fairdisc("--version")
+    assert (run.code, run.out.strip()) == (0, project["version"])
 
 
 @pytest.mark.parametrize("command", COMMANDS)
