@@ -13,7 +13,7 @@ from fairdisc_plugins.cli._terminal import say
 from fairdisc_plugins.errors import DefinitionError, FairdiscError
 
 if TYPE_CHECKING:
-    from fairdisc_plugins.expectations import Check, SuiteResult
+    from fairdisc_plugins.expectations import SuiteResult
 
 _EXIT_CODES = {"pass": 0, "inconclusive": 0, "fail": 1, "unchecked": 2}
 
@@ -52,19 +52,12 @@ def check(
 
 def show_result(result: "SuiteResult", *, with_advice: bool = True) -> None:
     for item in result.checks:
-        label, color = _label(item)
-        say(f"{label}  {item.description}", color=color, bold=item.blocks)
+        color = "red" if item.blocks else "green" if item.status == "pass" else "yellow"
+        say(item.heading, color=color, bold=item.blocks)
         advice = [f"Next: {item.advice}"] if item.advice and with_advice else []
         for line in filter(None, [item.reason, *item.details.get("notes", []), *advice]):
             say(line, indent=6)
     say(result.headline, color="red" if result.blocks else None, bold=True)
-
-
-def _label(item: "Check") -> tuple[str, str]:
-    color = "red" if item.blocks else "green" if item.status == "pass" else "yellow"
-    if item.status == "fail" and not item.blocks:
-        return f"FAIL ({item.severity} only)", color
-    return ("COULD NOT CHECK" if item.status == "unchecked" else item.status.upper()), color
 
 
 def _write(result: "SuiteResult", as_json: bool, junit: Path | None) -> None:

@@ -70,8 +70,14 @@ class Check:
             details=found.get("details", {}) if is_gate else {},
         )
 
+    @property
+    def heading(self) -> str:
+        """The status, and what was demanded."""
+        waived = f" ({self.severity} only)" if self.status == "fail" and not self.blocks else ""
+        return f"{STATUS_WORDS[self.status].upper()}{waived}  {self.description}"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class SuiteResult:
     suite: str
     checks: list[Check]
@@ -106,6 +112,9 @@ class SuiteResult:
         ]
         tally = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
         return f"Suite '{self.suite}': {STATUS_WORDS[self.status]} ({tally})."
+
+    def __repr__(self) -> str:
+        return "\n".join([*(f"{c.heading}\n      {c.reason}" for c in self.checks), self.headline])
 
     def to_json(self) -> str:
         document = {"suite": self.suite, "status": self.status, "blocks": self.blocks}
