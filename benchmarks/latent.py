@@ -74,11 +74,12 @@ def gaussian(targets, name):
 CASES = {
     "adult": categorical(lambda: adult_workload()[ADULT_INDICATORS], 5),
     "binary": categorical(lambda: categorical_mixture(20_000, 30, 2, 6), 6, "binary"),
+    "wide": categorical(lambda: categorical_mixture(10_000, 200, 2, 9, seed=13), 9, "binary"),
     "gaussian": gaussian,
     # The engine was not tuned on these shapes.
     "likert": categorical(lambda: categorical_mixture(12_000, 14, 5, 4, seed=11), 4),
     "narrow": categorical(lambda: categorical_mixture(10_000, 6, 3, 3, seed=12), 3),
-    "wide": categorical(lambda: categorical_mixture(10_000, 200, 2, 9, seed=13), 9, "binary"),
+    "survey": categorical(lambda: categorical_mixture(15_000, 60, 3, 7, seed=14), 7),
     # Classes so distinct that StepMix needs only a few steps: our worst case.
     "distinct": categorical(lambda: categorical_mixture(10_000, 100, 2, 4, seed=5), 4, "binary"),
 }

@@ -22,6 +22,8 @@ _MOST_MOVES = 4
 # Gains in log-likelihood for each unit of weight.
 RACE_TOLERANCE = 1e-6
 _NEW_OPTIMUM = 1e-5
+_OUT_OF_REACH = 0.5
+"""A fit this far behind has merged classes that lie well apart, which only a move can undo."""
 _SAMPLE_DOUBT = 40.0
 """A sample's log-likelihoods that differ by this much are over four standard errors apart."""
 
@@ -115,6 +117,8 @@ class Search:
         doubt = 0.0 if data is self.data else _SAMPLE_DOUBT * self.total / len(data.weights)
         kept = [leader]
         for fit in others:
+            if leader.log_likelihood - fit.log_likelihood > _OUT_OF_REACH * self.total:
+                break
             if kept[-1].log_likelihood - fit.log_likelihood <= least_gain / 10:
                 kept[-1] = kept[-1]._replace(n_starts=kept[-1].n_starts + fit.n_starts)
             elif not fit.converged or leader.log_likelihood - fit.log_likelihood < doubt:
