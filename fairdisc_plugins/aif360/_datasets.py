@@ -86,6 +86,7 @@ def rebuilt(folded: Folded, removed: Collection[str], weights: Floats, **metadat
     names = [dataset.feature_names[j] for j in kept]
     is_whole = set(dataset.protected_attribute_names) <= set(names)
     result = object.__new__(type(dataset) if is_whole else ReducedDataset)
+    # The features are the bulk, and selecting the kept ones below makes their copy.
     for field, value in (vars(dataset) | {"features": None}).items():
         setattr(
             result, field, value.copy() if isinstance(value, np.ndarray | list | set) else value

@@ -144,7 +144,7 @@ def debias(
         )
     say(f"Wrote {counted(len(cells), 'row')} to {out}, and what changed to {record}.", bold=True)
     _show(fix, weight_column)
-    if not keep_sensitive and set(job.scope.sensitive) & set(fix.removed):
+    if set(job.scope.sensitive) & set(fix.removed):
         say("To audit or gate the result, write it with --keep-sensitive.")
     elif fix.weights is not None:
         say(f"To audit or gate the result, give the audit --weights {shlex.quote(weight_column)}.")

@@ -71,9 +71,14 @@ class Check:
         )
 
     @property
+    def is_waived(self) -> bool:
+        """Whether it failed at a severity that does not block."""
+        return self.status == "fail" and not self.blocks
+
+    @property
     def heading(self) -> str:
         """The status, and what was demanded."""
-        waived = f" ({self.severity} only)" if self.status == "fail" and not self.blocks else ""
+        waived = f" ({self.severity} only)" if self.is_waived else ""
         return f"{STATUS_WORDS[self.status].upper()}{waived}  {self.description}"
 
 
@@ -107,8 +112,7 @@ class SuiteResult:
     def headline(self) -> str:
         """Such as `Suite 'hiring': fail (2 pass, 1 fail).`"""
         kinds = [
-            f"{c.severity} only" if c.status == "fail" and not c.blocks else STATUS_WORDS[c.status]
-            for c in self.checks
+            f"{c.severity} only" if c.is_waived else STATUS_WORDS[c.status] for c in self.checks
         ]
         tally = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
         return f"Suite '{self.suite}': {STATUS_WORDS[self.status]} ({tally})."

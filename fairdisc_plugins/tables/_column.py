@@ -41,7 +41,7 @@ class Column:
             return np.append(self._parse(values), np.nan)[index]
         if self.kind == "date":
             # By way of microseconds, as on every engine, so that all agree to the last bit.
-            moments = self._moments()
+            moments = self._datetimes()
             return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
         if self._inferred.startswith("timedelta"):
             series = pd.to_timedelta(series) / second
@@ -112,7 +112,7 @@ class Column:
         n_rows = float(counts.rows.sum(where=is_known))
         return Profile(self.name, self.kind, values, weights, n_rows, len(values))
 
-    def _moments(self) -> NDArray[np.datetime64]:
+    def _datetimes(self) -> NDArray[np.datetime64]:
         """In UTC. pandas 2 would go by way of nanoseconds, which cannot hold 9999-12-31."""
         if self.series.dtype.kind == "M":
             return np.asarray(pa.array(self.series), "datetime64[us]")
