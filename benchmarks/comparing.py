@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.papers.common import adult_by_sex, compas_by_race
-from fairdisc_plugins._files import write_text
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.files import write_text
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.comparison import METHODS, Comparison, compare
 
 DATA_SETS = {"adult": (adult_by_sex, 3), "compas": (compas_by_race, 10)}

@@ -1,6 +1,6 @@
 """The pre-processors as AIF360 Transformers, for `BinaryLabelDataset`."""
 
-from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._utils.extras import import_extra
 
 import_extra("aif360", "aif360")
 

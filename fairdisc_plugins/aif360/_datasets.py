@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from aif360.datasets import BinaryLabelDataset
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins.errors import DefinitionError
 
 

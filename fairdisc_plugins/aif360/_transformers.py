@@ -10,8 +10,8 @@ from aif360.algorithms.transformer import NotFittedError
 from aif360.decorating_metaclass import dont_decorate
 
 from fairdisc_plugins import preprocessing
-from fairdisc_plugins._arguments import Columns
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins.aif360._datasets import Folded, fold, rebuilt
 from fairdisc_plugins.errors import DefinitionError
 

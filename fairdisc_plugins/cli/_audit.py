@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from fairdisc_plugins._files import write_text
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.files import write_text
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.cli import _options as options
 from fairdisc_plugins.cli._sources import Source, reads_source, split_names
 from fairdisc_plugins.cli._terminal import say

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairdisc_plugins._files import write_text
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.files import write_text
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.cli._sources import Source, reads_source
 from fairdisc_plugins.cli._terminal import say
 from fairdisc_plugins.errors import DefinitionError, FairdiscError

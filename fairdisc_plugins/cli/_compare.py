@@ -47,8 +47,8 @@ def compare(
         raise DefinitionError("Name the columns with --sensitive and --target.")
 
     from fairdisc_plugins import comparison
-    from fairdisc_plugins._files import replacing
-    from fairdisc_plugins.cli._formats import check_writable, write_frame
+    from fairdisc_plugins._utils.files import replacing
+    from fairdisc_plugins.files import check_writable, write_frame
     from fairdisc_plugins.report import choose_scope
     from fairdisc_plugins.tables import as_table
 

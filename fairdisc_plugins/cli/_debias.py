@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fairdisc_plugins._files import replacing
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.files import replacing
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.cli import _options as options
 from fairdisc_plugins.cli._sources import Source, reads_source, split_names
 from fairdisc_plugins.cli._terminal import say, tell
@@ -98,7 +98,7 @@ def debias(
     record = record or out.parent / f"{out.name}.changes.json"
     source.protect(out, record)
 
-    from fairdisc_plugins.cli import _formats as formats
+    from fairdisc_plugins import files as formats
     from fairdisc_plugins.cli._fixes import FIXES, Job
 
     formats.check_writable(out)

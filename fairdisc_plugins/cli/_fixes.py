@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Flags, Floats
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.arrays import Flags, Floats
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.cli._options import read_labels
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import find_proxies, read_outcomes

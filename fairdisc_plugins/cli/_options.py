@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.cli._sources import split_names
 from fairdisc_plugins.errors import DefinitionError
 

@@ -15,7 +15,7 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fairdisc_plugins.cli._formats import Sheet
+    from fairdisc_plugins.files import Sheet
 
 _WHERE = "A CSV, TSV, Parquet, JSON Lines or Excel file, a Parquet folder, or a database URL."
 
@@ -69,14 +69,14 @@ class Source:
         """For display. It never holds a password."""
         if not self.is_database:
             return self.path.name or self.location
-        from fairdisc_plugins.cli._formats import database_name
+        from fairdisc_plugins.files import database_name
 
         return f"{self.table or 'a query'} in {database_name(self)}"
 
     @functools.cached_property
     def contents(self) -> "Sheet":
         """Every row, in memory. What the reader had to decide is told on standard error."""
-        from fairdisc_plugins.cli._formats import read
+        from fairdisc_plugins.files import read
 
         sheet = read(self)
         for note in sheet.notes:
@@ -89,7 +89,7 @@ class Source:
 
     def data(self) -> Any:
         """What a measure takes. The rows of a database, or of a large file, are not loaded."""
-        from fairdisc_plugins.cli._formats import is_large, open_database, open_large
+        from fairdisc_plugins.files import is_large, open_database, open_large
 
         if self.is_database:
             return open_database(self)
@@ -97,7 +97,7 @@ class Source:
 
     def protect(self, *outputs: Path | None) -> None:
         """Refuse, before any work, outputs that cannot be written or would replace the input."""
-        from fairdisc_plugins.cli._formats import database_path
+        from fairdisc_plugins.files import database_path
 
         origin = database_path(self) if self.is_database else self.path
         paths = [output.resolve() for output in outputs if output is not None]

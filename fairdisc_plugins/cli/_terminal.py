@@ -6,7 +6,7 @@ import textwrap
 
 import typer
 
-from fairdisc_plugins._printable import printable
+from fairdisc_plugins._utils.printable import printable
 
 
 def say(text: str = "", *, color: str | None = None, bold: bool = False, indent: int = 0) -> None:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from fairdisc_plugins._arguments import check_choice, check_count
-from fairdisc_plugins._arrays import Floats, Ints, ratio
-from fairdisc_plugins._compile import kernel
-from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._progress import progress
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.arguments import check_choice, check_count
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins._utils.compile import kernel
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import DiscrepancyResult, PredictionGaps
 from fairdisc_plugins.tables import label_key

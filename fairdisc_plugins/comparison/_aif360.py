@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arguments import Columns
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins.comparison._runs import Prepared
 from fairdisc_plugins.comparison._task import Rows, Split, Task
 from fairdisc_plugins.errors import DefinitionError

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from fairdisc_plugins._arguments import Columns, check_choice, check_count
-from fairdisc_plugins._arrays import Floats, Ints, ratio, shares_of
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arguments import Columns, check_choice, check_count
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio, shares_of
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.comparison._models import two_labels
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import find_proxies

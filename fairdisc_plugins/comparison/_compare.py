@@ -7,9 +7,9 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._arguments import Columns, check_count, check_number
-from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.comparison._aif360 import is_dataset, read_dataset
 from fairdisc_plugins.comparison._methods import choose_methods
 from fairdisc_plugins.comparison._models import choose_models

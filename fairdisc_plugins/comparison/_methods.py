@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._estimators import seeded
-from fairdisc_plugins._extras import import_extra
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.estimators import seeded
+from fairdisc_plugins._utils.extras import import_extra
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.comparison import _aif360
 from fairdisc_plugins.comparison._capuchin import Capuchin, Repair
 from fairdisc_plugins.comparison._models import by_name

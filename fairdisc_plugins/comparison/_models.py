@@ -10,10 +10,10 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 
-from fairdisc_plugins._arguments import as_list
-from fairdisc_plugins._arrays import Ints
-from fairdisc_plugins._estimators import seeded
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.arguments import as_list
+from fairdisc_plugins._utils.arrays import Ints
+from fairdisc_plugins._utils.estimators import seeded
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.preprocessing import (
     FrameEncoder,

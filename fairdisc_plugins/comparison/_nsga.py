@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_is_fitted
 
-from fairdisc_plugins._arguments import Columns, check_count
-from fairdisc_plugins._arrays import Flags, Floats, ratio
-from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._utils.arguments import Columns, check_count
+from fairdisc_plugins._utils.arrays import Flags, Floats, ratio
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins.comparison._models import two_labels
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import find_groups

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fairdisc_plugins._arguments import check_choice
-from fairdisc_plugins._printable import printable
-from fairdisc_plugins._wording import counted, listing
+from fairdisc_plugins._utils.arguments import check_choice
+from fairdisc_plugins._utils.printable import printable
+from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:

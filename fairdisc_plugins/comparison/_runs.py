@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from fairdisc_plugins._arrays import Ints
+from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins.comparison._models import fit_model
 from fairdisc_plugins.comparison._task import Rows, Split, Task
 from fairdisc_plugins.errors import DataError, FairdiscError

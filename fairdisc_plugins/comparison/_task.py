@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._arguments import Columns, as_list
-from fairdisc_plugins._arrays import Floats, Ints, ratio
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.arguments import Columns, as_list
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, find_groups, read_outcomes
 from fairdisc_plugins.tables import Groups, MemoryTable, frame_table, label_key

@@ -17,8 +17,8 @@ from great_expectations.render import LegacyDiagnosticRendererType, LegacyRender
 from great_expectations.render.components import RenderedStringTemplateContent
 from great_expectations.render.renderer.renderer import renderer
 
-from fairdisc_plugins._arguments import as_list, check_number
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arguments import as_list, check_number
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import FairdiscError
 from fairdisc_plugins.expectations._data_docs import explain, status_words
 from fairdisc_plugins.expectations._details import plain

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._wording import short
+from fairdisc_plugins._utils.wording import short
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import DiscrepancyResult
 

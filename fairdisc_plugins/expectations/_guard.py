@@ -13,8 +13,8 @@ from great_expectations.validator.v1_validator import Validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from fairdisc_plugins._files import write_text
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.files import write_text
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.expectations import store
 from fairdisc_plugins.expectations._base import FairnessExpectation

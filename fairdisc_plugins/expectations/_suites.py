@@ -18,7 +18,7 @@ from great_expectations.data_context.types.base import (
 )
 from great_expectations.expectations.expectation import Expectation
 
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.expectations._conditions import condition_columns
 from fairdisc_plugins.expectations._summary import Check, SuiteResult

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self, TypeAlias
 
 from great_expectations.core.expectation_validation_result import ExpectationValidationResult
 
-from fairdisc_plugins._printable import printable
-from fairdisc_plugins._wording import counted, short
+from fairdisc_plugins._utils.printable import printable
+from fairdisc_plugins._utils.wording import counted, short
 from fairdisc_plugins.expectations._base import FairnessExpectation
 from fairdisc_plugins.expectations._data_docs import reason_alone
 from fairdisc_plugins.expectations._details import plain

@@ -13,7 +13,7 @@ from great_expectations.exceptions import ExpectationNotFoundError
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.registry import list_registered_expectation_implementations
 
-from fairdisc_plugins._wording import near_name, quoted
+from fairdisc_plugins._utils.wording import near_name, quoted
 from fairdisc_plugins.errors import DefinitionError
 
 __all__ = ["ExpectationsStore"]

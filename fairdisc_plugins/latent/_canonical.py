@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers, scramble
-from fairdisc_plugins._compile import kernel
+from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, scramble
+from fairdisc_plugins._utils.compile import kernel
 from fairdisc_plugins.latent._packing import Sample
 
 _ROUNDS = 3

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints
-from fairdisc_plugins._compile import announced, kernel, step
+from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.compile import announced, kernel, step
 from fairdisc_plugins.latent._lanes import LANES, lane_max, lane_sum, load, spread, store
 from fairdisc_plugins.latent._packing import CHUNK, Packed
 from fairdisc_plugins.latent._vector_math import exp_in_place, log_in_place

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from fairdisc_plugins._arrays import Floats, ratio
-from fairdisc_plugins._stored import require
+from fairdisc_plugins._utils.arrays import Floats, ratio
+from fairdisc_plugins._utils.stored import require
 from fairdisc_plugins.latent._indicators import Indicators
 from fairdisc_plugins.tables import Bins, Cells, Scorer, coding_from_json, coding_to_json
 

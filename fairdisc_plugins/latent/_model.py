@@ -14,11 +14,17 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from fairdisc_plugins._arguments import Columns, as_list, check_choice, check_count, check_number
-from fairdisc_plugins._arrays import Floats, Ints
-from fairdisc_plugins._estimators import as_named_frame, as_seed, record_columns
-from fairdisc_plugins._stored import reading, require
-from fairdisc_plugins._wording import counted, listing
+from fairdisc_plugins._utils.arguments import (
+    Columns,
+    as_list,
+    check_choice,
+    check_count,
+    check_number,
+)
+from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.estimators import as_named_frame, as_seed, record_columns
+from fairdisc_plugins._utils.stored import reading, require
+from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent._indicators import Continuous, Indicators, Missing
 from fairdisc_plugins.latent._mixture import Mixture

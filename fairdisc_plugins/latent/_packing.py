@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints, shares_of
+from fairdisc_plugins._utils.arrays import Floats, Ints, shares_of
 
 CHUNK = 64
 """Cells that the kernel takes at a time, few enough to stay in the first-level cache."""

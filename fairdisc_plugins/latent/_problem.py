@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins.latent._canonical import arrange, thin, uniforms
 from fairdisc_plugins.latent._indicators import Indicators, Missing
 from fairdisc_plugins.latent._mixture import Mixture

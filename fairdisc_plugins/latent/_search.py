@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins.latent._canonical import thin
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample, least_variances, pack

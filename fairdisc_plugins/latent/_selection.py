@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample
 from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Mapper, Search

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, shares_of
+from fairdisc_plugins._utils.arrays import Floats, shares_of
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample, item_bounds
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._compile import step
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.compile import step
 
 _LOG_2 = math.log(2)
 # Adding this rounds to a whole number, and leaves that number in the low bits.

@@ -1,26 +1,29 @@
 """The statistics, each computed once on counts, and the verdict rule."""
 
-from fairdisc_plugins.measures._baseline import Baseline
-from fairdisc_plugins.measures._discrepancy import group_discrepancy
-from fairdisc_plugins.measures._discrepancy_result import Assignment, DiscrepancyResult
-from fairdisc_plugins.measures._distances import Distance, discrepancy_matrix
-from fairdisc_plugins.measures._drift import discrepancy_drift
-from fairdisc_plugins.measures._drift_result import DriftResult
-from fairdisc_plugins.measures._grouping import GroupBins, binning_notes, find_groups
-from fairdisc_plugins.measures._label_bias import LabelBias, label_bias
-from fairdisc_plugins.measures._label_metrics import LabelMetric
-from fairdisc_plugins.measures._leakage import LeakageResult, sensitive_leakage
-from fairdisc_plugins.measures._outcome_rates import OutcomeRates, outcome_rates
-from fairdisc_plugins.measures._outcomes import Outcomes, read_outcomes
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._prediction_gaps import GapMetric, PredictionGaps, prediction_gaps
-from fairdisc_plugins.measures._proxies import ProxyResult, find_proxies
-from fairdisc_plugins.measures._proxy_scores import ProxyMethod
-from fairdisc_plugins.measures._ranking import rank_sensitive_attributes
-from fairdisc_plugins.measures._rates import wilson_interval
-from fairdisc_plugins.measures._svd import Projection, SvdResult, verify_with_svd
-from fairdisc_plugins.measures._undeclared import judge_undeclared
-from fairdisc_plugins.measures._verdict import MIN_GROUP_ROWS, Rule, Verdict
+from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
+from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
+from fairdisc_plugins.measures.drift._baseline import Baseline
+from fairdisc_plugins.measures.drift._measure import discrepancy_drift
+from fairdisc_plugins.measures.drift._result import DriftResult
+from fairdisc_plugins.measures.leakage._measure import LeakageResult, sensitive_leakage
+from fairdisc_plugins.measures.outcomes._label_bias import LabelBias, label_bias
+from fairdisc_plugins.measures.outcomes._prediction_gaps import (
+    GapMetric,
+    PredictionGaps,
+    prediction_gaps,
+)
+from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, outcome_rates
+from fairdisc_plugins.measures.proxies._measure import ProxyResult, find_proxies
+from fairdisc_plugins.measures.proxies._scores import ProxyMethod
+from fairdisc_plugins.measures.ranking._measure import rank_sensitive_attributes
+from fairdisc_plugins.measures.ranking._svd import Projection, SvdResult, verify_with_svd
+from fairdisc_plugins.measures.ranking._undeclared import judge_undeclared
+from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
+from fairdisc_plugins.stats.distances import Distance, discrepancy_matrix
+from fairdisc_plugins.stats.label_metrics import LabelMetric
+from fairdisc_plugins.stats.rates import wilson_interval
+from fairdisc_plugins.verdicts import MIN_GROUP_ROWS, Rule, Verdict
 
 __all__ = [
     "MIN_GROUP_ROWS",

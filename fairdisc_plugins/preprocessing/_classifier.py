@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from fairdisc_plugins._arguments import Columns
-from fairdisc_plugins._estimators import as_seed
+from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins.measures import GroupBins
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator, label_array, select
 from fairdisc_plugins.preprocessing._models import (

@@ -13,9 +13,9 @@ from sklearn.utils import TransformerTags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from fairdisc_plugins._arrays import Flags, Floats, Ints
-from fairdisc_plugins._estimators import as_named_frame, is_array, record_columns
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
+from fairdisc_plugins._utils.estimators import as_named_frame, is_array, record_columns
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import read_outcomes
 from fairdisc_plugins.tables import MemoryTable, frame_table, resolve_name

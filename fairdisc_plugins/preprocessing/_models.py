@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from fairdisc_plugins._arguments import check_count
-from fairdisc_plugins._arrays import Floats, row_batches
-from fairdisc_plugins._estimators import seeded
+from fairdisc_plugins._utils.arguments import check_count
+from fairdisc_plugins._utils.arrays import Floats, row_batches
+from fairdisc_plugins._utils.estimators import seeded
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table

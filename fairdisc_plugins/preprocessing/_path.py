@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arguments import Columns, check_count, check_number
-from fairdisc_plugins._estimators import as_named_frame, as_seed
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
+from fairdisc_plugins._utils.estimators import as_named_frame, as_seed
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
 from fairdisc_plugins.preprocessing._inputs import (

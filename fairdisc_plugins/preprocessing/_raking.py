@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Flags, Floats, Ints, ratio, shares_of
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio, shares_of
 from fairdisc_plugins.tables import number_combinations, one_row_of_each
 
 _SWEEPS, _LAST_STEPS, _TOLERANCE = 100, 50, 1e-4

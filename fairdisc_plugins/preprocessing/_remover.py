@@ -6,9 +6,9 @@ from typing import Any, Self
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from fairdisc_plugins._arguments import Columns, check_count
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.arguments import Columns, check_count
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import (
     GroupBins,

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairdisc_plugins._arguments import Columns, check_number
-from fairdisc_plugins._arrays import Floats, Ints
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.arguments import Columns, check_number
+from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, group_discrepancy

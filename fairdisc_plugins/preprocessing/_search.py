@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Flags, Floats
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.arrays import Flags, Floats
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.preprocessing._steering import Steering
 from fairdisc_plugins.preprocessing._tilt import RATES, Strata, tilted_weights
 from fairdisc_plugins.preprocessing._trials import Trials, stratified_order

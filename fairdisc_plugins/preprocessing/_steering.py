@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from fairdisc_plugins._arrays import Flags, Floats, Ints
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins.preprocessing._tilt import Strata, tilted_weights
 
 _LONGEST_STEP = 0.6

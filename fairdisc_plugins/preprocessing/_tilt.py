@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Flags, Floats, Ints, ratio
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
 
 RATES = ("demographic_parity", "tpr_gap", "tnr_gap")
 _LARGEST_WEIGHT = 20.0

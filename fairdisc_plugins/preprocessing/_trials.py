@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from fairdisc_plugins._arrays import Flags, Floats, Ints
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.preprocessing._inputs import select, take
 from fairdisc_plugins.preprocessing._models import (

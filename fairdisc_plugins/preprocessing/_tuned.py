@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.utils import ClassifierTags
 from threadpoolctl import threadpool_limits
 
-from fairdisc_plugins._arguments import Columns, check_choice, check_count, check_number
-from fairdisc_plugins._arrays import Flags, Floats
-from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._wording import counted, listing, quoted
+from fairdisc_plugins._utils.arguments import Columns, check_choice, check_count, check_number
+from fairdisc_plugins._utils.arrays import Flags, Floats
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
 from fairdisc_plugins.preprocessing._inputs import (

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins import measures
-from fairdisc_plugins._arguments import Columns
-from fairdisc_plugins._estimators import as_seed
-from fairdisc_plugins._progress import progress
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.report._audit_result import Audit

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import escape
 
-from fairdisc_plugins._files import write_text
-from fairdisc_plugins._printable import printable
-from fairdisc_plugins._wording import counted
+from fairdisc_plugins._utils.files import write_text
+from fairdisc_plugins._utils.printable import printable
+from fairdisc_plugins._utils.wording import counted
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import (
     DiscrepancyResult,

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairdisc_plugins._arrays import Ints
+from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import DiscrepancyResult, DriftResult

@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Ints
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arrays import Ints
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import DiscrepancyResult
 from fairdisc_plugins.tables import Label

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.measures import (
     DiscrepancyResult,
     LeakageResult,

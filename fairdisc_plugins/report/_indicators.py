@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from fairdisc_plugins._arguments import Columns
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import ProxyResult

@@ -9,8 +9,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from fairdisc_plugins._printable import printable
-from fairdisc_plugins._wording import counted, listing
+from fairdisc_plugins._utils.printable import printable
+from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS
 from fairdisc_plugins.report._indicators import MOST_INDICATOR_LEVELS, MOST_INDICATORS

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairdisc_plugins import measures
-from fairdisc_plugins._wording import listing
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.report import _discrepancy_plots as discrepancy

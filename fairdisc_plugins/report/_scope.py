@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fairdisc_plugins._arguments import Columns, as_list
-from fairdisc_plugins._twins import twin_notes
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.arguments import Columns, as_list
+from fairdisc_plugins._utils.twins import twin_notes
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import (
     MIN_GROUP_ROWS,
@@ -18,7 +18,7 @@ from fairdisc_plugins.measures import (
     rank_sensitive_attributes,
     read_outcomes,
 )
-from fairdisc_plugins.report._hints import holds_codes, likely_sensitive
+from fairdisc_plugins.roles import holds_codes, likely_sensitive
 from fairdisc_plugins.tables import (
     MAX_COLUMNS,
     MAX_LEVELS,

@@ -13,7 +13,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from fairdisc_plugins._printable import printable
+from fairdisc_plugins._utils.printable import printable
 
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#9aa3ad", "#1c2430"
 COLORS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#f0e442")

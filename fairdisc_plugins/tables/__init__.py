@@ -20,7 +20,7 @@ from fairdisc_plugins.tables._frames import frame_table, summarise_weights
 from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
-from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
+from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, MIN_NAMED_ROWS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._table import (
@@ -38,6 +38,7 @@ __all__ = [
     "MAX_CELLS",
     "MAX_COLUMNS",
     "MAX_LEVELS",
+    "MIN_NAMED_ROWS",
     "MISSING",
     "UNSEEN",
     "Bins",

@@ -16,9 +16,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Floats, Ints
-from fairdisc_plugins._stored import require
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.stored import require
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._profile import Kind, Profile
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api import types
 
-from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Categories, Coding, label_key
 from fairdisc_plugins.tables._counts import Counts
@@ -75,7 +75,7 @@ class Column:
             values, found = values[order].astype(np.float64), found[order]
         elif is_mostly_unique(distinct, n_rows):
             values, found = values[:0], found[:0]
-        return Profile(self.name, self.kind, values, found.weight, n_rows, distinct)
+        return Profile(self.name, self.kind, values, found.weight, n_rows, distinct, found.rows)
 
     def encode(self, coding: Coding) -> Ints:
         if isinstance(coding, Bins):
@@ -106,11 +106,12 @@ class Column:
         known = self.numbers[is_known]
         if counts is None:
             values, rows = np.unique(known, return_counts=True)
-            return Profile(self.name, self.kind, values, rows + 0.0, len(known), len(values))
+            each = rows + 0.0
+            return Profile(self.name, self.kind, values, each, len(known), len(values), each)
         values, index = np.unique(known, return_inverse=True)
         weights = np.bincount(index, counts.weight[is_known], len(values)) + 0.0
-        n_rows = float(counts.rows.sum(where=is_known))
-        return Profile(self.name, self.kind, values, weights, n_rows, len(values))
+        each = np.bincount(index, counts.rows[is_known], len(values)) + 0.0
+        return Profile(self.name, self.kind, values, weights, float(each.sum()), len(values), each)
 
     def _datetimes(self) -> NDArray[np.datetime64]:
         """In UTC. pandas 2 would go by way of nanoseconds, which cannot hold 9999-12-31."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints, ratio, shares_of
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio, shares_of
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,8 @@ class Counts:
     """Rows, Σw and Σw² in arrays of one shape.
 
     A frequency weight stands for that many rows of weight one, so it makes all three Σw, and
-    no statistic needs to know the type of the weights.
+    no statistic needs to know the type of the weights. Where rows come in clusters, `weight_sq` is
+    Σ w x (the weight of the row's whole cluster), so that `effective` counts clusters.
     """
 
     rows: Floats

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._memory import MemoryTable, Reader

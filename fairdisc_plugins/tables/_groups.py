@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._arrays import Flags, Ints
+from fairdisc_plugins._utils.arrays import Flags, Ints
 from fairdisc_plugins.tables._coding import Coding, Label
 from fairdisc_plugins.tables._counts import Counts
 

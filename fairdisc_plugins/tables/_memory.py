@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from fairdisc_plugins._arrays import Floats, Hashes, Ints, hash_numbers, row_batches, scramble
+from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, row_batches, scramble
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Categories, Coding
 from fairdisc_plugins.tables._column import Column
@@ -31,7 +31,10 @@ class MemoryTable(Table):
         n_rows: int,
         counts: Counts | None = None,
         hidden: frozenset[str] = frozenset(),
+        clusters: Ints | None = None,
     ) -> None:
+        self.clusters = clusters
+        """Each row's cluster, as a number."""
         self.n_rows = n_rows
         self._readers = readers
         self._counts = counts
@@ -71,7 +74,18 @@ class MemoryTable(Table):
         if counts is None and self._counts is not None:
             counts = self._counts[rows]
         readers = {name: partial(self._read_rows, name, rows) for name in self._readers}
-        return MemoryTable(readers, len(rows), counts, self._hidden)
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return MemoryTable(readers, len(rows), counts, self._hidden, clusters)
+
+    def clustered(self, column: str) -> "MemoryTable":
+        """The same rows, where those that share a value of `column` count as one observation."""
+        [name] = self.resolve(column)
+        index, values = self.column(name).factors
+        clusters = np.where(index < 0, len(values) + np.arange(self.n_rows), index)
+        own = self.counts
+        together = own.weight * np.bincount(clusters, own.weight)[clusters]
+        counts = Counts(own.rows, own.weight, np.where(index < 0, own.weight_sq, together))
+        return MemoryTable(self._readers, self.n_rows, counts, self._hidden | {name}, clusters)
 
     def profiles(self, columns: Sequence[str]) -> list[Profile]:
         return [

@@ -6,7 +6,7 @@ import pandas as pd
 from narwhals import dependencies
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._arguments import check_choice
+from fairdisc_plugins._utils.arguments import check_choice
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.tables._frames import frame_table
 from fairdisc_plugins.tables._source import SqlSource
@@ -21,19 +21,25 @@ def as_table(
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
     whole: WeightType | None = None,
+    *,
+    clusters: str | None = None,
 ) -> Table:
     """Open `data` for counting. A table is returned as it is, with what it remembers.
 
     Whole-number weights with no `weight_type` are refused as ambiguous, unless `whole` names one.
+    `clusters` names a column whose values each stand for one person or household.
     """
     if weight_type is not None:
         check_choice("weight_type", weight_type, WeightType)
     if isinstance(data, Table):
-        if weights is not None:
-            raise DefinitionError("A table takes its weights when it is opened.")
+        if weights is not None or clusters is not None:
+            raise DefinitionError("A table takes its weights and clusters when it is opened.")
         return data
     if (engine := _open_engine(data)) is None:
-        return frame_table(data, weights, weight_type, whole)
+        table = frame_table(data, weights, weight_type, whole)
+        return table if clusters is None else table.clustered(clusters)
+    if clusters is not None:
+        raise DefinitionError("Clusters need a frame in memory.")
     if weights is not None and not isinstance(weights, str):
         raise DefinitionError(
             "Where the rows are not in memory, the weights must be a column name."

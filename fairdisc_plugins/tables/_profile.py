@@ -7,12 +7,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._utils.arrays import Floats
 
 Kind: TypeAlias = Literal["category", "number", "date"]
 
 FEW_VALUES = 20
 """A numeric column with at most this many values is a category."""
+MIN_NAMED_ROWS = 5
+"""A label that fewer rows hold could point to one person, so it is counted and never named."""
 MAX_LEVELS = 50_000
 """The most values of one column that a database or Spark hands over."""
 
@@ -37,6 +39,8 @@ class Profile:
     rows: float
     """Rows that hold a value."""
     distinct: int
+    value_rows: Floats
+    """The rows that hold each of `values`."""
 
     @property
     def is_complete(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairdisc_plugins._arrays import Floats, Ints, row_batches
+from fairdisc_plugins._utils.arrays import Floats, Ints, row_batches
 from fairdisc_plugins.tables._coding import Coding
 
 _BATCH = 4096

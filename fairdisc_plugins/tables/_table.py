@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from fairdisc_plugins._arguments import Columns, as_list
-from fairdisc_plugins._wording import listing, near_name, quoted
+from fairdisc_plugins._utils.arguments import Columns, as_list
+from fairdisc_plugins._utils.wording import listing, near_name, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments

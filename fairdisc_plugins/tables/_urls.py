@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairdisc_plugins._extras import import_extra
+from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:

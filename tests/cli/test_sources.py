@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from fairdisc_plugins import DataError, DefinitionError, FairdiscError
-from fairdisc_plugins.cli._formats import _large, _text, cells_for, write_frame
 from fairdisc_plugins.cli._sources import Source
 from fairdisc_plugins.cli._terminal import say
+from fairdisc_plugins.files import _large, _text, cells_for, write_frame
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.tables import SqlSource
 

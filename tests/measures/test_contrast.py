@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fairdisc_plugins.measures._contrast import Contrast, _deviance, _williams_mean
+from fairdisc_plugins.stats.contrast import Contrast, _deviance, _williams_mean
 from fairdisc_plugins.tables import Counts
 
 

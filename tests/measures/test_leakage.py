@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import sensitive_leakage
-from fairdisc_plugins.measures._auc import Auc
+from fairdisc_plugins.stats.auc import Auc
 
 
 @pytest.fixture

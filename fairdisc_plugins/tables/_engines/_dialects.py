@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._arrays import Floats
+from fairdisc_plugins._utils.arrays import Floats
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 Storage: TypeAlias = Literal[

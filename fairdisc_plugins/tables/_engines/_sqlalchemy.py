@@ -10,7 +10,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.tables._engines._dialects import (
     Dialect,

@@ -8,8 +8,8 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._arrays import Ints
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arrays import Ints
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Coding, label_key
 from fairdisc_plugins.tables._column import Column

@@ -12,7 +12,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.tables._engines import Sql, whole
 from fairdisc_plugins.tables._remote._rows import FIRST_ROWS, Rows, sums_in
 from fairdisc_plugins.tables._remote._tally import (

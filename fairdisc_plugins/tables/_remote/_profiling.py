@@ -37,7 +37,7 @@ class Census(NamedTuple):
     distinct: int
 
     def profile(self, name: str) -> Profile:
-        return Profile(name, "category", np.empty(0, object), np.empty(0), *self)
+        return Profile(name, "category", np.empty(0, object), np.empty(0), *self, np.empty(0))
 
 
 class Profiler:

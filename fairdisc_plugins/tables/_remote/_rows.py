@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from sqlalchemy import func
 from sqlalchemy.sql.visitors import iterate
 
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._wording import quoted
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._engines import Dialect, Engine, Sql, Storage, source_column, whole

@@ -10,7 +10,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._counts import Counts, Moments
 from fairdisc_plugins.tables._engines import Sql, whole

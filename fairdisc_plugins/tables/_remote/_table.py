@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._wording import listing, quoted
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments

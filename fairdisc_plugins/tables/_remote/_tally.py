@@ -11,8 +11,8 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._arrays import Floats
-from fairdisc_plugins._progress import progress
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.tables._engines import Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._remote._rows import Rows, floats

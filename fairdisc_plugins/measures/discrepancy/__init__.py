@@ -1,0 +1,1 @@
+"""How differently groups are spread over latent classes and over each indicator."""

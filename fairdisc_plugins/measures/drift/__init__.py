@@ -1,0 +1,1 @@
+"""How far groups have moved apart since a baseline."""

@@ -1,0 +1,1 @@
+"""How well all the other columns together give a sensitive one away."""

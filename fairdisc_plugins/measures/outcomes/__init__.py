@@ -1,0 +1,1 @@
+"""How labels and decisions differ between groups."""

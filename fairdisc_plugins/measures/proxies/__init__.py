@@ -1,0 +1,1 @@
+"""Which single columns stand in for a sensitive one."""

@@ -1,0 +1,1 @@
+"""Which columns look like sensitive attributes."""

@@ -1,0 +1,22 @@
+"""What a column is for. Each role has one policy, which every gate, audit and fix follows."""
+
+from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
+from fairdisc_plugins.roles._hints import holds_codes, likely_sensitive
+from fairdisc_plugins.roles._identifiers import is_identifier
+from fairdisc_plugins.roles._outcomes import Outcomes, read_both_outcomes, read_outcomes
+from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
+
+__all__ = [
+    "GroupBins",
+    "Outcomes",
+    "binning_notes",
+    "columns_to_scan",
+    "find_each_grouping",
+    "find_groups",
+    "holds_codes",
+    "identifiers_among",
+    "is_identifier",
+    "likely_sensitive",
+    "read_both_outcomes",
+    "read_outcomes",
+]

@@ -1,0 +1,92 @@
+"""Turn the columns that a user names into groups."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import TypeAlias
+
+from fairdisc_plugins._utils.arguments import as_list, check_count, check_number
+from fairdisc_plugins._utils.wording import listing, quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.tables import Bins, Categories, Coding, Groups, Profile, Table
+
+Cuts: TypeAlias = int | Sequence[float]
+GroupBins: TypeAlias = Cuts | Mapping[str, Cuts] | None
+"""A number of quantiles or a list of edges, for the numeric group columns or by column."""
+
+MAX_GROUPS = 500
+_DEFAULT_QUANTILES = 5
+
+
+def find_groups(table: Table, columns: Sequence[str], group_bins: GroupBins = None) -> Groups:
+    """The intersections of `columns`, of which there must be at least two."""
+    if not columns:
+        raise DefinitionError("Name at least one group column.")
+    cuts = _cuts_by_column(table, table.profiles(columns), group_bins)
+    codings = tuple(_group_coding(p, cuts.get(p.column)) for p in table.profiles(columns))
+    groups = table.remember(("groups", codings), lambda: table.groups(codings))
+    if len(groups) > MAX_GROUPS:
+        raise DataError(
+            f"{listing(columns)} gives {len(groups):,} groups; the limit is {MAX_GROUPS}. Merge "
+            "groups, or cut a numeric column with group_bins."
+        )
+    if len(groups) < 2:
+        raise DataError(
+            f"{listing(columns)} holds only one group, {quoted(groups.labels[0])}, so there is "
+            "nothing to compare."
+        )
+    return groups
+
+
+def find_each_grouping(table: Table, columns: Sequence[str], group_bins: GroupBins) -> list[Groups]:
+    """The groups of each column alone."""
+    if not columns:
+        raise DefinitionError("Name at least one sensitive column.")
+    cuts = _cuts_by_column(table, table.profiles(columns), group_bins)
+    return [find_groups(table, [column], cuts.get(column)) for column in columns]
+
+
+def binning_notes(groups: Groups) -> list[str]:
+    return [
+        f"{quoted(coding.column)} is cut into the groups {listing(coding.labels, 12, quote=False)}."
+        for coding in groups.codings
+        if isinstance(coding, Bins)
+    ]
+
+
+def _cuts_by_column(table: Table, profiles: list[Profile], bins: GroupBins) -> dict[str, Cuts]:
+    if bins is None:
+        return {}
+    columns = [profile.column for profile in profiles]
+    if isinstance(bins, Mapping):
+        cuts = {table.resolve(name)[0]: value for name, value in bins.items()}
+        if strays := cuts.keys() - set(columns):
+            raise DefinitionError(
+                f"group_bins names {listing(strays)}, which is not a group column."
+            )
+        return cuts
+    # Beside an age, a sex coded 0 and 1 is not the column that the bins were meant for.
+    measured = [profile.column for profile in profiles if not profile.is_categorical]
+    numeric = [profile.column for profile in profiles if profile.kind != "category"]
+    return dict.fromkeys(measured or numeric or columns, bins)
+
+
+def _group_coding(profile: Profile, cuts: Cuts | None) -> Coding:
+    name = quoted(profile.column)
+    if cuts is not None and profile.kind == "category":
+        raise DataError(f"group_bins cuts numbers, but {name} holds categories.")
+    if isinstance(cuts, int | Integral):
+        return Bins.at_quantiles(profile, check_count("group_bins", cuts, low=2))
+    if cuts is not None:
+        finite = [edge for edge in as_list(cuts) if edge not in (float("inf"), float("-inf"))]
+        return Bins.at(profile, [check_number("group_bins", edge, -1e308) for edge in finite])
+    if profile.is_identifier:
+        raise DataError(
+            f"Column {name} looks like an identifier ({profile.distinct:,} distinct values in "
+            f"{profile.rows:,.0f} rows), so it cannot define groups."
+        )
+    # Whole numbers may be codes, and bins would then blend unlike groups and hide their gaps.
+    if not (profile.is_categorical or profile.is_whole):
+        return Bins.at_quantiles(profile, _DEFAULT_QUANTILES)
+    if not profile.is_complete:
+        raise DataError(f"{name} gives {profile.distinct:,} groups; the limit is {MAX_GROUPS}.")
+    return Categories.of(profile)
