@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias, get_args
 
+from fairdisc_plugins._utils.wording import argument
 from fairdisc_plugins.errors import DefinitionError
 
 Columns: TypeAlias = str | int | Iterable[str | int]
@@ -22,7 +23,7 @@ def check_choice(name: str, value: object, choices: Any) -> None:
     allowed = get_args(choices)
     if value not in allowed:
         listed = ", ".join(map(repr, allowed))
-        raise DefinitionError(f"{name} must be one of {listed}; got {value!r}.")
+        raise DefinitionError(f"{argument(name)} must be one of {listed}; got {value!r}.")
 
 
 def check_number(name: str, value: object, low: float = 0.0, high: float = math.inf) -> float:
@@ -32,11 +33,13 @@ def check_number(name: str, value: object, low: float = 0.0, high: float = math.
         if math.isfinite(number) and low <= number <= high:
             return number
     span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-    raise DefinitionError(f"{name} must be a finite number {span}; got {value!r}.")
+    raise DefinitionError(f"{argument(name)} must be a finite number {span}; got {value!r}.")
 
 
 def check_count(name: str, value: object, low: int = 1) -> int:
     """Refuse anything but a whole number of at least `low`."""
     if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= low:
         return int(value)
-    raise DefinitionError(f"{name} must be a whole number of at least {low}; got {value!r}.")
+    raise DefinitionError(
+        f"{argument(name)} must be a whole number of at least {low}; got {value!r}."
+    )

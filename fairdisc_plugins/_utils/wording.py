@@ -1,7 +1,35 @@
 """Lists and counts as they read in a sentence."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_FLAGS: ContextVar[Mapping[str, str]] = ContextVar("flags")
+
+
+def argument(name: str, value: str | None = None) -> str:
+    """An argument as the reader of a message would type it: in Python, or as a command's flag.
+
+    >>> argument("max_gap"), argument("weight_type", "frequency")
+    ('max_gap', "weight_type='frequency'")
+    >>> with arguments_as_flags({"weight_type": "--weight-type"}):
+    ...     argument("max_gap"), argument("weight_type", "frequency")
+    ('max_gap', '--weight-type frequency')
+    """
+    if flag := _FLAGS.get({}).get(name):
+        return flag if value is None else f"{flag} {value}"
+    return name if value is None else f"{name}={value!r}"
+
+
+@contextmanager
+def arguments_as_flags(flags: Mapping[str, str]) -> Iterator[None]:
+    """Within this, `argument` spells these arguments as their flags."""
+    token = _FLAGS.set(flags)
+    try:
+        yield
+    finally:
+        _FLAGS.reset(token)
 
 
 def listing(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
+from fairdisc_plugins._utils.wording import arguments_as_flags
 from fairdisc_plugins.cli._terminal import tell
 from fairdisc_plugins.errors import DataError, DefinitionError
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from fairdisc_plugins.files import Sheet
 
 _WHERE = "A CSV, TSV, Parquet, JSON Lines or Excel file, a Parquet folder, or a database URL."
+
+# The options that the library knows by another name.
+_LIBRARY_NAMES = {"bins": "group_bins", "favorable": "favorable_label"}
 
 
 def _option(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -87,8 +91,11 @@ class Source:
         """Every row, with numbers and dates as such."""
         return self.contents.frame
 
-    def data(self) -> Any:
-        """What a measure takes. The rows of a database, or of a large file, are not loaded."""
+    def data(self, columns: Iterable[str] | None = None) -> Any:
+        """What a measure takes. The rows of a database, or of a large file, are not loaded.
+
+        `columns` are the only ones needed, in any letter case. The others may be left out.
+        """
         from fairdisc_plugins.files import is_large, open_database, open_large
 
         if self.is_database:
@@ -123,10 +130,12 @@ def reads_source(command: Callable[..., None]) -> Callable[..., None]:
     )
     _, *own = inspect.signature(command, eval_str=True).parameters.values()
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (location, *own, *options)]
+    flags = {_LIBRARY_NAMES.get(p.name, p.name): f"--{p.name.replace('_', '-')}" for p in own}
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        command(Source(**{name: arguments.pop(name) for name in hints}), **arguments)
+        with arguments_as_flags(flags):
+            command(Source(**{name: arguments.pop(name) for name in hints}), **arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
