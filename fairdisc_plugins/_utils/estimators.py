@@ -1,19 +1,20 @@
-"""What the scikit-learn estimators share in how they take their input."""
+"""What the scikit-learn estimators share in how they take their input.
+
+Gates import this file too, so each function loads scikit-learn only when it needs it.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
-from sklearn.base import clone
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import validate_data
 
 from fairdisc_plugins._utils.arguments import check_count
 
 
 def is_array(data: object) -> bool:
     """Whether the data is a bare array, whose columns have positions but no names."""
+    from scipy.sparse import issparse
+
     return (
         isinstance(data, list | tuple)
         or issparse(data)
@@ -26,6 +27,8 @@ def as_named_frame(estimator: Any, data: Any, names: list[str] | None = None) ->
 
     When fitting, an array's columns are named by position. Later they take the fitted `names`.
     """
+    from sklearn.utils.validation import check_array, validate_data
+
     if not is_array(data):
         return data
     array = check_array(data, dtype=None, ensure_all_finite=False, estimator=estimator)
@@ -44,6 +47,8 @@ def record_columns(estimator: Any, columns: list[str], data: Any) -> None:
 
 def seeded(estimator: Any, seed: int) -> Any:
     """An unfitted copy, in which each `random_state` that was left open is `seed`."""
+    from sklearn.base import clone
+
     fresh = clone(estimator, safe=False)
     settings = fresh.get_params() if hasattr(fresh, "get_params") else {}
     unset = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
@@ -52,5 +57,5 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 def as_seed(random_state: int | np.random.RandomState | None) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31))
+        return int((random_state or np.random).randint(2**31))
     return check_count("random_state", random_state, low=0)

@@ -1,22 +1,6 @@
 """The latent class model."""
 
-from fairdisc_plugins.latent._indicators import (
-    MAX_INDICATOR_LEVELS,
-    Continuous,
-    Indicators,
-    Missing,
-)
-from fairdisc_plugins.latent._model import LatentClassModel, UnseenLevelWarning
-from fairdisc_plugins.latent._problem import Problem
-from fairdisc_plugins.latent._selection import Criterion
+import lazy_loader
 
-__all__ = [
-    "MAX_INDICATOR_LEVELS",
-    "Continuous",
-    "Criterion",
-    "Indicators",
-    "LatentClassModel",
-    "Missing",
-    "Problem",
-    "UnseenLevelWarning",
-]
+# Only the estimator needs scikit-learn, and only fitting needs Numba, so names load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

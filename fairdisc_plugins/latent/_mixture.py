@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
 
 from fairdisc_plugins._utils.arrays import Floats, ratio
 from fairdisc_plugins._utils.stored import require
@@ -92,12 +91,21 @@ class Mixture:
         most_doubt = assigned.sum() * np.log(n_classes)
         return log_likelihood, float(1 - doubt / most_doubt) if n_classes > 1 else 1.0, assigned
 
+    def main_axis_order(self) -> list[int]:
+        """The classes along the first principal axis of their profiles: like lies by like."""
+        traits = self.profiles().to_numpy().T
+        traits = traits - traits.mean(axis=0)
+        traits /= np.maximum(np.abs(traits).max(axis=0), 1.0)
+        position = np.linalg.svd(traits, full_matrices=False)[0][:, 0]
+        return [int(k) for k in np.argsort(position * np.copysign(1, -position[0]), kind="stable")]
+
     def has_twins(self) -> bool:
         """Whether two classes are the same in all but size."""
         spread = np.sqrt(self.variances)
         scale = spread.max(axis=1, keepdims=True)
         traits = np.vstack([*self.probabilities, self.means / scale, spread / scale]).T
-        return bool((pdist(traits, "chebyshev") < 1e-3).any())
+        gaps = (np.abs(traits[:k] - traits[k]).max(axis=1) for k in range(1, len(traits)))
+        return any(gap.min() < 1e-3 for gap in gaps)
 
     def to_json(self) -> dict[str, Any]:
         coded = zip(self.indicators.codings, self.probabilities, strict=True)

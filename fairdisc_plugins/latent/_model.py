@@ -1,50 +1,24 @@
 """The latent class model, as a scikit-learn estimator."""
 
-import json
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-import joblib
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from fairdisc_plugins._utils.arguments import (
-    Columns,
-    as_list,
-    check_choice,
-    check_count,
-    check_number,
-)
+from fairdisc_plugins import latent
+from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.arrays import Floats, Ints
-from fairdisc_plugins._utils.estimators import as_named_frame, as_seed, record_columns
-from fairdisc_plugins._utils.stored import reading, require
+from fairdisc_plugins._utils.estimators import as_named_frame, record_columns
 from fairdisc_plugins._utils.wording import counted, listing
-from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.latent._classes import RESULTS, LatentClasses
 from fairdisc_plugins.latent._indicators import Continuous, Indicators, Missing
-from fairdisc_plugins.latent._mixture import Mixture
-from fairdisc_plugins.latent._problem import Problem
-from fairdisc_plugins.latent._search import Fit, Search
-from fairdisc_plugins.latent._selection import Criterion, Selection, most_classes, n_parameters
-from fairdisc_plugins.tables import (
-    MAX_CELLS,
-    MemoryTable,
-    Scorer,
-    Table,
-    WeightType,
-    as_table,
-    frame_table,
-    respelling_notes,
-)
-
-MAX_CLASSES = 200
-_FORMAT, _VERSION = "fairdisc-latent-class-model", 1
-_STORED_RESULTS = ("log_likelihood", "n_parameters", "entropy", "converged", "sampled")
+from fairdisc_plugins.latent._settings import Criterion, Settings
+from fairdisc_plugins.tables import MemoryTable, Scorer, Table, WeightType, as_table, frame_table
 
 
 class UnseenLevelWarning(UserWarning):
@@ -98,6 +72,7 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     Examples
     --------
+    >>> import pandas as pd
     >>> rows = [("a", "a", "a")] * 60 + [("b", "b", "b")] * 30 + [("a", "b", "b")] * 10
     >>> model = LatentClassModel(2).fit(pd.DataFrame(rows, columns=["x", "y", "z"]))
     >>> model.class_sizes_.round(2).tolist()
@@ -106,18 +81,18 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_components: int | Criterion = "bic",
+        n_components: int | Criterion = Settings.n_components,
         *,
-        component_range: tuple[int, int] = (2, 10),
-        n_init: int = 20,
-        continuous: Continuous = "bins",
-        n_bins: int = 5,
-        categorical: Columns | None = None,
-        missing: Missing = "level",
-        max_iter: int = 10_000,
-        tol: float = 1e-10,
-        n_jobs: int | None = -1,
-        random_state: int | np.random.RandomState | None = 0,
+        component_range: tuple[int, int] = Settings.component_range,
+        n_init: int = Settings.n_init,
+        continuous: Continuous = Settings.continuous,
+        n_bins: int = Settings.n_bins,
+        categorical: Columns | None = Settings.categorical,
+        missing: Missing = Settings.missing,
+        max_iter: int = Settings.max_iter,
+        tol: float = Settings.tol,
+        n_jobs: int | None = Settings.n_jobs,
+        random_state: int | np.random.RandomState | None = Settings.random_state,
     ) -> None:
         self.n_components = n_components
         self.component_range = component_range
@@ -150,100 +125,28 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_table(self, table: Table, columns: Sequence[str]) -> Self:
         """Fit on some columns of a table that is already open."""
-        low, high = self.check_parameters()
-        if self.missing == "drop":
-            table = table.complete(columns)
-        seed = as_seed(self.random_state)
-        indicators = self.choose_indicators(table, columns, self.continuous)
-        cells = indicators.cells(table, seed)
-        problem = Problem(indicators, cells, self.missing, seed)
-        high = max(1, min(high, most_classes(problem.sample)))
+        return self._hold(latent.fit_classes(table, columns, self.settings()))
 
-        search = Search(problem.sample, problem.draws, self.n_init, -(-self.max_iter // 3))
-        criterion = self.n_components if isinstance(self.n_components, str) else "bic"
-        selection = Selection(search, problem.rows, criterion, seed)
+    @classmethod
+    def of(cls, fitted: LatentClasses) -> Self:
+        """An estimator that holds classes which are already fitted."""
+        return cls(**vars(fitted.settings))._hold(fitted)
 
-        def is_sound(fit: Fit) -> bool:
-            if problem.whole is not None:
-                fit = search.polish(fit, problem.whole, self.tol)
-            self.mixture_ = problem.mixture(fit.theta)
-            self.log_likelihood_, self.entropy_, assigned = self.mixture_.assess(cells)
-            return bool(assigned.all()) and not self.mixture_.has_twins()
-
-        counts = range(min(low, high), high + 1)
-        chosen = selection.choose(counts, self.tol, joblib.effective_n_jobs(self.n_jobs), is_sound)
-        self.n_parameters_ = n_parameters(problem.sample, chosen)
-        self.converged_ = selection.fits[chosen].converged
-        self.sampled_ = (
-            len(cells) > MAX_CELLS or table.cells(indicators.codings, indicators.numbers) is None
-        )
-        self.selection_ = selection.table(problem.log_likelihood_shift)
-        self.candidates_ = {
-            count: problem.mixture(fit.theta).scorer
-            for count, fit in sorted(selection.fits.items())
-        }
-        self.columns_ = list(columns)
-        record_columns(self, self.columns_, table)
-        self.notes_ = respelling_notes(indicators.codings)
-        if self.sampled_:
-            self.notes_.append(f"The classes were found on a sample of {MAX_CELLS:,} rows.")
-        if chosen < low:
-            self.notes_.append(f"The data supports only {counted(chosen, 'class', 'classes')}.")
-        if chosen < low and not isinstance(self.n_components, str):
-            warnings.warn(f"{self.notes_[-1]} Add indicators to fit {low}.", stacklevel=3)
-        if not self.converged_:
-            warnings.warn("EM did not converge; raise max_iter or tol.", ConvergenceWarning, 3)
-        return self
-
-    def check_parameters(self) -> tuple[int, int]:
-        """Refuse bad parameters, and return the smallest and largest class count to try."""
-        check_choice("continuous", self.continuous, Continuous)
-        check_choice("missing", self.missing, Missing)
-        check_count("n_init", self.n_init)
-        check_count("n_bins", self.n_bins, low=2)
-        check_count("max_iter", self.max_iter)
-        check_number("tol", self.tol)
-        if isinstance(self.n_components, str):
-            check_choice("n_components", self.n_components, Criterion)
-            ends = [check_count("component_range", end) for end in as_list(self.component_range)]
-            if len(ends) != 2 or ends[0] > ends[1]:
-                raise DefinitionError("component_range must be (smallest count, largest count).")
-        else:
-            ends = [check_count("n_components", self.n_components)] * 2
-        if ends[1] > MAX_CLASSES:
-            raise DefinitionError(f"The limit is {MAX_CLASSES} classes; got {ends[1]:,}.")
-        return ends[0], ends[1]
+    def settings(self) -> Settings:
+        """The parameters, checked."""
+        return Settings(**self.get_params())
 
     def choose_indicators(
         self, table: Table, columns: Sequence[str], continuous: Continuous
     ) -> Indicators:
-        """How this model's parameters would have it read these columns."""
-        categorical = table.resolve(self.categorical)
-        return Indicators.choose(
-            table, columns, continuous=continuous, n_bins=self.n_bins, categorical=categorical
-        )
-
-    @property
-    def n_components_(self) -> int:
-        return len(self.mixture_.sizes)
-
-    @property
-    def class_sizes_(self) -> Floats:
-        return self.mixture_.sizes
-
-    @property
-    def profiles_(self) -> pd.DataFrame:
-        return self.mixture_.profiles().loc[self.columns_]
+        return self.settings().choose_indicators(table, columns, continuous)
 
     def describe_class(self, k: int, most: int = 3) -> list[str]:
         """In words, the traits that most set class `k` apart."""
-        return self.mixture_.describe(k, most)
+        return self._fitted().describe_class(k, most)
 
     def scorer_for(self, table: Table) -> Scorer:
-        """The scoring table, under the names that `table` has for the fitted columns."""
-        check_is_fitted(self)
-        scorer = self.mixture_.scorer
-        return scorer.renamed(dict(zip(scorer.columns, table.resolve(scorer.columns), strict=True)))
+        return self._fitted().scorer_for(table)
 
     def predict(self, X: Any) -> Ints:
         """Each row's likeliest class. An unseen level is skipped, with a warning."""
@@ -266,64 +169,39 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def count_unseen(self, X: Any) -> dict[str, int]:
         """For each column that has any, the rows whose level the fit never saw."""
-        table = X if isinstance(X, Table) else self._open(X)
-        codings = self.scorer_for(table).codings
-        found = table.crosstabs(table.groups([]), codings)
-        unseen = {}
-        for coding, known, counts in zip(codings, self.mixture_.probabilities, found, strict=True):
-            is_new = known[:, 0] == 0
-            is_new[coding.missing_code] &= self.missing == "level"
-            unseen[coding.column] = round(counts.rows[0, is_new].sum())
-        return {column: n_rows for column, n_rows in unseen.items() if n_rows}
+        return self._fitted().count_unseen(X if isinstance(X, Table) else self._open(X))
 
     def to_dict(self) -> dict[str, Any]:
         """The fitted model as plain values, which hold no rows."""
-        check_is_fitted(self)
-        parameters = self.get_params() | {
-            "random_state": as_seed(self.random_state),
-            "categorical": as_list(self.categorical) or None,
-        }
-        document = {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "parameters": parameters,
-            "columns": self.columns_,
-            **self.mixture_.to_json(),
-            **{name: getattr(self, f"{name}_") for name in _STORED_RESULTS},
-            "selection": self.selection_.reset_index().to_dict("list"),
-        }
-        plain: dict[str, Any] = json.loads(json.dumps(document, default=np.generic.item))
-        return plain
+        return self._fitted().to_dict()
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
+        return self._fitted().to_json()
 
     @classmethod
     def from_json(cls, stored: str | Mapping[str, Any]) -> Self:
         """Read what `to_json` or `to_dict` gave."""
-        with reading(stored, _FORMAT, _VERSION) as document:
-            model = cls(**document["parameters"])
-            model.component_range = tuple(document["parameters"]["component_range"])
-            model.check_parameters()
-            model.mixture_ = Mixture.from_json(document)
-            model.columns_ = list(document["columns"])
-            complete = sorted(model.columns_) == sorted(model.mixture_.indicators.columns)
-            require(complete and model.columns_, "its columns and its indicators differ")
-            for name in _STORED_RESULTS:
-                setattr(model, f"{name}_", document[name])
-            model.selection_ = pd.DataFrame(document["selection"]).set_index("n_components")
-        model.candidates_, model.notes_ = {}, []
-        record_columns(model, model.columns_, None)
-        return model
+        return cls.of(LatentClasses.from_json(stored))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _open(self, X: Any) -> MemoryTable:
+    def _hold(self, fitted: LatentClasses) -> Self:
+        self.fitted_ = fitted
+        self.n_components_, self.class_sizes_ = fitted.n_classes, fitted.mixture.sizes
+        for name in (*RESULTS, "columns", "mixture", "profiles", "selection", "notes"):
+            setattr(self, f"{name}_", getattr(fitted, name))
+        record_columns(self, fitted.columns, None)
+        return self
+
+    def _fitted(self) -> LatentClasses:
         check_is_fitted(self)
-        return frame_table(as_named_frame(self, X, self.columns_))
+        return self.fitted_
+
+    def _open(self, X: Any) -> MemoryTable:
+        return frame_table(as_named_frame(self, X, self._fitted().columns))
 
     def _scores(self, X: Any) -> Floats:
         table = self._open(X)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,7 @@ from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample
 from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Mapper, Search
-
-Criterion: TypeAlias = Literal["bic", "aic", "elbow"]
+from fairdisc_plugins.latent._settings import Criterion
 
 N_FOLDS = 10
 

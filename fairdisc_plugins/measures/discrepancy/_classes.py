@@ -1,21 +1,18 @@
 """Get the classes for a discrepancy: choose the model, fit it if need be, and count."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-import numpy as np
-import pandas as pd
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
-
+from fairdisc_plugins import latent
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.latent import LatentClasses, Settings
 from fairdisc_plugins.measures.discrepancy._clusterer import Clusterer
 from fairdisc_plugins.tables import MAX_CELLS, Coding, Counts, Groups, Table
+
+Fitted: TypeAlias = LatentClasses | Clusterer
 
 
 @dataclass(frozen=True)
@@ -23,8 +20,8 @@ class ClassModel:
     """What the user passed as `model=`, with the options that were given beside it."""
 
     model: Any
-    settings: LatentClassModel
-    """Says how columns are read. It is the model itself, if that is one of ours."""
+    """Fitted classes or another library's clusterer; None if our own are still to be fitted."""
+    settings: Settings
     is_fitted: bool
     options: Mapping[str, Any]
 
@@ -32,34 +29,37 @@ class ClassModel:
     def of(cls, model: Any, random_state: Any, **options: Any) -> "ClassModel":
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(model, str | Mapping):
-            model = LatentClassModel.from_json(model)
-        is_ours, is_fitted = isinstance(model, LatentClassModel), _is_fitted(model)
+            model = LatentClasses.from_json(model)
+        elif not isinstance(model, Fitted | None) and isinstance(model, latent.LatentClassModel):
+            if not _is_fitted(model):
+                return cls(None, replace(model.settings(), **given), False, given)
+            model = model.fitted_
+        is_ours, is_fitted = isinstance(model, LatentClasses), _is_fitted(model)
         if is_fitted and (unused := given.keys() - (set() if is_ours else {"missing"})):
             raise DefinitionError(
                 f"A fitted model is used as it is, so {listing(unused)} cannot be set."
             )
-        if model is not None and not is_ours and "n_components" in given:
+        if model is not None and "n_components" in given:
             raise DefinitionError("Set the class count on the model itself, not by n_components.")
         if is_ours:
-            settings = model if is_fitted else clone(model).set_params(**given)
-        else:
-            settings = LatentClassModel(random_state=as_seed(random_state), **given)
-        settings.check_parameters()
-        return cls(settings if is_ours or model is None else model, settings, is_fitted, given)
+            return cls(model, model.settings, True, given)
+        return cls(model, Settings(random_state=as_seed(random_state), **given), is_fitted, given)
 
     @property
     def columns(self) -> list[str] | None:
         """The indicators that a fitted model needs, where it knows them."""
-        names = getattr(self.model, "columns_", getattr(self.model, "feature_names_in_", None))
+        if isinstance(self.model, Fitted):
+            return self.model.columns
+        names = getattr(self.model, "feature_names_in_", None)
         return None if names is None else list(names)
 
-    def fit(self, table: Table, columns: Sequence[str]) -> LatentClassModel | Clusterer:
+    def fit(self, table: Table, columns: Sequence[str]) -> Fitted:
         settings = self.settings
-        if isinstance(self.model, LatentClassModel | Clusterer):
-            if self.is_fitted:
-                return self.model
-            key = ("fit", frozenset(columns), repr(settings.get_params()))
-            return table.remember(key, lambda: settings.fit_table(table, columns))
+        if isinstance(self.model, Fitted):
+            return self.model
+        if self.model is None:
+            key = ("fit", frozenset(columns), repr(settings))
+            return table.remember(key, lambda: latent.fit_classes(table, columns, settings))
         clusterer = Clusterer(self.model, columns)
         if self.is_fitted:
             return clusterer
@@ -72,26 +72,28 @@ class ClassModel:
         return self.settings.choose_indicators(table, columns, "bins").codings
 
 
-def count_classes(
-    model: LatentClassModel | Clusterer, table: Table, groups: Groups, soft: bool
-) -> Counts:
+def count_classes(model: Fitted, table: Table, groups: Groups, soft: bool) -> Counts:
     if isinstance(model, Clusterer):
         return model.class_counts(table, groups, soft=soft)
     return table.class_counts(groups, model.scorer_for(table), soft=soft)
 
 
 def count_at_each_size(
-    model: LatentClassModel, table: Table, groups: Groups, soft: bool
+    model: LatentClasses, table: Table, groups: Groups, soft: bool, ordered: bool = False
 ) -> dict[int, Counts]:
-    """Groups x classes at each other count that the fit tried; on a sample, if it used one."""
-    others = {k: scorer for k, scorer in model.candidates_.items() if k != model.n_components_}
-    if others and model.sampled_:
-        columns = [*groups.columns, *model.columns_]
-        table = table.sample(columns, MAX_CELLS, as_seed(model.random_state), groups)
-    return {k: table.class_counts(groups, scorer, soft=soft) for k, scorer in others.items()}
+    """Groups x classes at each other count that the fit tried; on a sample, if it used one.
+
+    If `ordered`, each count's classes lie along their main axis.
+    """
+    others = {k: mixture for k, mixture in model.candidates.items() if k != model.n_classes}
+    if others and model.sampled:
+        columns = [*groups.columns, *model.columns]
+        table = table.sample(columns, MAX_CELLS, as_seed(model.settings.random_state), groups)
+    counts = {k: table.class_counts(groups, other.scorer, soft=soft) for k, other in others.items()}
+    return {k: counts[k][:, others[k].main_axis_order()] for k in counts} if ordered else counts
 
 
-def unseen_notes(model: LatentClassModel, table: Table, per_indicator: bool) -> list[str]:
+def unseen_notes(model: LatentClasses, table: Table, per_indicator: bool) -> list[str]:
     """Count what a frozen model cannot read, and refuse if that leaves a column unchecked."""
     unseen = model.count_unseen(table)
     if unseen and not per_indicator:
@@ -104,18 +106,12 @@ def unseen_notes(model: LatentClassModel, table: Table, per_indicator: bool) -> 
     ]
 
 
-def main_axis_order(profiles: pd.DataFrame) -> list[int]:
-    """The classes along the first principal axis of their profiles, so that like lies by like."""
-    traits = profiles.to_numpy().T
-    traits = traits - traits.mean(axis=0)
-    traits /= np.maximum(np.abs(traits).max(axis=0), 1.0)
-    position = np.linalg.svd(traits, full_matrices=False)[0][:, 0]
-    return [int(k) for k in np.argsort(position * np.copysign(1, -position[0]), kind="stable")]
-
-
 def _is_fitted(model: Any) -> bool:
-    if isinstance(model, Clusterer):
-        return True
+    if isinstance(model, Fitted | None):
+        return model is not None
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
     try:
         check_is_fitted(model)
     except (AttributeError, NotFittedError, TypeError):

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
+from fairdisc_plugins import latent
 from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.estimators import seeded
 from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.latent import Continuous, Indicators, Missing, Problem
+from fairdisc_plugins.latent import Continuous, Indicators, Missing
 from fairdisc_plugins.tables import MAX_CELLS, Cells, Counts, Groups, MemoryTable, Table
 
 
@@ -29,7 +29,7 @@ class Clusterer:
                 f"{type(estimator).__name__}."
             )
         self.estimator = estimator
-        self.columns_ = list(columns)
+        self.columns = list(columns)
         self._indicators: Indicators | None = None
         self._measurement = str(getattr(estimator, "measurement", ""))
 
@@ -37,6 +37,8 @@ class Clusterer:
         self, table: Table, continuous: Continuous | None, n_bins: int, missing: Missing, seed: int
     ) -> Self:
         """Fit a copy of the estimator. Numbers are binned only for a model that needs levels."""
+        from sklearn.utils.validation import has_fit_parameter
+
         if isinstance(getattr(self.estimator, "measurement", None), dict):
             raise DefinitionError(
                 "A StepMix with mixed measurements must be fitted first, on the encoded columns; "
@@ -45,10 +47,10 @@ class Clusterer:
         needs_levels = self._measurement.startswith(("cat", "multinoulli", "bernoulli", "binary"))
         continuous = "bins" if needs_levels else continuous or "gaussian"
         self._indicators = Indicators.choose(
-            table, self.columns_, continuous=continuous, n_bins=n_bins
+            table, self.columns, continuous=continuous, n_bins=n_bins
         )
         cells = self._indicators.cells(table, seed)
-        problem = Problem(self._indicators, cells, missing, seed)
+        problem = latent.Problem(self._indicators, cells, missing, seed)
         rows, self._levels, self._numbers = problem.order()
         self._centre, self._scale = problem.centre, problem.scale
         cells, weights = cells[rows], cells.counts.weight[rows]
@@ -96,7 +98,7 @@ class Clusterer:
     def _as_fitted(self, table: MemoryTable) -> Any:
         """The user fitted this model, so it gets the columns as they are."""
         names = getattr(self.estimator, "feature_names_in_", None)
-        columns = self.columns_ if names is None else table.resolve(names)
+        columns = self.columns if names is None else table.resolve(names)
         frame = pd.DataFrame({name: table.column(name).series.array for name in columns})
         if self._measurement.startswith(("cat", "multinoulli")):
             # StepMix would read a code that it never saw as a level of the next column.

@@ -11,12 +11,11 @@ from fairdisc_plugins._utils.arguments import Columns, check_choice
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.latent import Continuous, Criterion, LatentClassModel, Missing
+from fairdisc_plugins.latent import Continuous, Criterion, LatentClasses, Missing
 from fairdisc_plugins.measures.discrepancy._classes import (
     ClassModel,
     count_at_each_size,
     count_classes,
-    main_axis_order,
     unseen_notes,
 )
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
@@ -117,12 +116,12 @@ def group_discrepancy(
         )
     notes = [*binning_notes(found), *respelling_notes([*found.codings, *codings])]
     order, at_each_size = list(range(classes.rows.shape[1])), {}
-    if isinstance(fitted, LatentClassModel):
-        notes += unseen_notes(fitted, table, per_indicator) if chosen.is_fitted else fitted.notes_
-        if distance == "earth_movers":
-            order = main_axis_order(fitted.profiles_)
-        elif not chosen.is_fitted:
-            at_each_size = count_at_each_size(fitted, table, found, soft)
+    if isinstance(fitted, LatentClasses):
+        notes += unseen_notes(fitted, table, per_indicator) if chosen.is_fitted else fitted.notes
+        if ordered := distance == "earth_movers":
+            order = fitted.mixture.main_axis_order()
+        if not chosen.is_fitted:
+            at_each_size = count_at_each_size(fitted, table, found, soft, ordered)
     return DiscrepancyResult(
         groups=found,
         class_counts=classes[:, order],
@@ -131,7 +130,7 @@ def group_discrepancy(
         other_counts=at_each_size,
         distance=distance,
         assignment=assignment,
-        model=fitted,
+        fitted=fitted,
         notes=list(dict.fromkeys(notes)),
         seed=as_seed(random_state),
     )

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures.discrepancy._classes import Fitted
 from fairdisc_plugins.measures.discrepancy._intervals import pair_intervals
 from fairdisc_plugins.measures.discrepancy._pairs import (
     PairwiseTable,
@@ -39,11 +41,15 @@ class DiscrepancyResult(Plottable):
     level_counts: dict[Coding, Counts]
     distance: Distance
     assignment: Assignment
-    model: Any
-    """The fitted model, which can be passed back as `model=`."""
+    fitted: Fitted
     other_counts: dict[int, Counts] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seed: int = 0
+
+    @cached_property
+    def model(self) -> Any:
+        """The fitted model, which can be passed back as `model=`."""
+        return self.fitted.as_model() if isinstance(self.fitted, LatentClasses) else self.fitted
 
     @cached_property
     def proportions(self) -> pd.DataFrame:

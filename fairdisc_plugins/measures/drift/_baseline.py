@@ -11,7 +11,7 @@ from fairdisc_plugins._utils.arguments import check_choice
 from fairdisc_plugins._utils.stored import reading, require
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
 from fairdisc_plugins.stats.distances import Distance
@@ -27,8 +27,13 @@ class Baseline:
     result: DiscrepancyResult
 
     def __post_init__(self) -> None:
-        if not isinstance(self.result.model, LatentClassModel):
+        _ = self.classes
+
+    @property
+    def classes(self) -> LatentClasses:
+        if not isinstance(self.result.fitted, LatentClasses):
             raise DefinitionError("A baseline needs a LatentClassModel, which can be stored.")
+        return self.result.fitted
 
     @classmethod
     def fit(cls, data: Any, **options: Any) -> Self:
@@ -47,7 +52,7 @@ class Baseline:
         document = {
             "format": _FORMAT,
             "version": _VERSION,
-            "model": result.model.to_dict(),
+            "model": self.classes.to_dict(),
             "distance": result.distance,
             "assignment": result.assignment,
             "group_columns": [coding_to_json(coding) for coding in result.groups.codings],
@@ -64,7 +69,7 @@ class Baseline:
     @classmethod
     def from_json(cls, stored: str | Mapping[str, Any]) -> Self:
         with reading(stored, _FORMAT, _VERSION) as document:
-            model = LatentClassModel.from_json(document["model"])
+            model = LatentClasses.from_json(document["model"])
             check_choice("distance", document["distance"], Distance)
             check_choice("assignment", document["assignment"], Assignment)
             codings = tuple(map(coding_from_json, document["group_columns"]))
@@ -76,7 +81,7 @@ class Baseline:
             )
             order = [int(k) for k in document["class_order"]]
             require(
-                sorted(order) == list(range(model.n_components_)), "its classes are not the model's"
+                sorted(order) == list(range(model.n_classes)), "its classes are not the model's"
             )
             classes = _counts_from_json(document["class_counts"], (len(codes), len(order)))
             require(classes.weight.any(axis=1).all(), "a group has no rows")
@@ -85,7 +90,7 @@ class Baseline:
                 coding = coding_from_json(entry)
                 levels[coding] = _counts_from_json(entry["counts"], (len(codes), coding.n_codes))
             columns = sorted(coding.column for coding in levels)
-            require(columns in ([], sorted(model.columns_)), "its indicators are not the model's")
+            require(columns in ([], sorted(model.columns)), "its indicators are not the model's")
             result = DiscrepancyResult(
                 groups=Groups(codings, codes, classes.sum(axis=1)),
                 class_counts=classes,
@@ -93,7 +98,7 @@ class Baseline:
                 level_counts=levels,
                 distance=document["distance"],
                 assignment=document["assignment"],
-                model=model,
+                fitted=model,
             )
         return cls(result)
 

@@ -36,11 +36,11 @@ def discrepancy_drift(
     >>> discrepancy_drift(adult[30000:], baseline=baseline).judge(threshold=0.05).outcome
     'pass'
     """
-    before = Baseline.read(baseline).result
-    model, table = before.model, as_table(data, weights, weight_type)
-    group_columns, columns = table.resolve(before.groups.columns), table.resolve(model.columns_)
+    baseline = Baseline.read(baseline)
+    before, model, table = baseline.result, baseline.classes, as_table(data, weights, weight_type)
+    group_columns, columns = table.resolve(before.groups.columns), table.resolve(model.columns)
     table = table.narrow([*group_columns, *columns])
-    if model.missing == "drop":
+    if model.settings.missing == "drop":
         table = table.complete(columns)
     edges = {c.column: c.edges for c in before.groups.codings if isinstance(c, Bins)}
     groups = find_groups(table, group_columns, edges)
@@ -52,7 +52,7 @@ def discrepancy_drift(
         before,
         groups=groups,
         class_counts=classes[:, before.class_names],
-        level_counts=count_levels(table, groups, codings, model.missing),
+        level_counts=count_levels(table, groups, codings, model.settings.missing),
         other_counts={},
         notes=unseen_notes(model, table, per_indicator=bool(codings)),
     )

@@ -1,0 +1,11 @@
+from ._classes import LatentClasses as LatentClasses
+from ._fitting import fit_classes as fit_classes
+from ._indicators import MAX_INDICATOR_LEVELS as MAX_INDICATOR_LEVELS
+from ._indicators import Continuous as Continuous
+from ._indicators import Indicators as Indicators
+from ._indicators import Missing as Missing
+from ._model import LatentClassModel as LatentClassModel
+from ._model import UnseenLevelWarning as UnseenLevelWarning
+from ._problem import Problem as Problem
+from ._settings import Criterion as Criterion
+from ._settings import Settings as Settings
