@@ -1,6 +1,7 @@
 """The statistics, each computed once on counts, and the verdict rule."""
 
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Rule, Verdict
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
 from fairdisc_plugins.measures.drift._baseline import Baseline
@@ -23,7 +24,6 @@ from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_grou
 from fairdisc_plugins.stats.distances import Distance, discrepancy_matrix
 from fairdisc_plugins.stats.label_metrics import LabelMetric
 from fairdisc_plugins.stats.rates import wilson_interval
-from fairdisc_plugins.verdicts import MIN_GROUP_ROWS, Rule, Verdict
 
 __all__ = [
     "MIN_GROUP_ROWS",

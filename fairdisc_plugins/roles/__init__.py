@@ -1,5 +1,6 @@
 """What a column is for. Each role has one policy, which every gate, audit and fix follows."""
 
+from fairdisc_plugins.roles._compared_groups import MIN_GROUP_ROWS, RARE_GROUPS, ComparedGroups
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
 from fairdisc_plugins.roles._hints import holds_codes, likely_sensitive
 from fairdisc_plugins.roles._identifiers import is_identifier
@@ -7,6 +8,9 @@ from fairdisc_plugins.roles._outcomes import Outcomes, read_both_outcomes, read_
 from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
 
 __all__ = [
+    "MIN_GROUP_ROWS",
+    "RARE_GROUPS",
+    "ComparedGroups",
     "GroupBins",
     "Outcomes",
     "binning_notes",

@@ -1,145 +1,215 @@
-"""The one rule by which every gate turns findings into a verdict."""
+"""The one rule by which every gate turns evidence into a verdict."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from types import EllipsisType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
-from fairdisc_plugins._utils.arguments import check_number
-from fairdisc_plugins._utils.arrays import Floats, Ints
-from fairdisc_plugins._utils.wording import counted, listing, quoted
+from fairdisc_plugins._utils.arguments import check_choice, check_number
+from fairdisc_plugins._utils.arrays import Ints
+from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.tables import Groups
+from fairdisc_plugins.verdicts import _sentences as say
+from fairdisc_plugins.verdicts._assessment import Assessment
+from fairdisc_plugins.verdicts._evidence import Evidence
+from fairdisc_plugins.verdicts._rows_needed import round_up
+from fairdisc_plugins.verdicts._verdict import Finding, Verdict
 
-Outcome: TypeAlias = Literal["pass", "fail", "inconclusive"]
-Finding: TypeAlias = Mapping[Any, Any]
+FailWhen: TypeAlias = Literal["beyond_chance", "proven"]
 
-MIN_GROUP_ROWS = 30
-_FINDINGS_KEPT = 10
-
-
-@dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    observed: float
-    """The worst value found, whether or not chance explains it."""
-    reason: str
-    findings: list[Finding] = field(default_factory=list)
-    """The first few findings past the threshold, those beyond chance first."""
-    n_failed: int = 0
-    n_inconclusive: int = 0
+_FINDINGS_KEPT, _MOST_NAMED = 10, 200
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A finding fails if it is past the threshold *and* more than chance gives.
+    """A gate passes if the bounds put every finding within the threshold.
 
-    One that is past the threshold but within chance is inconclusive. With `significance=None`
-    the threshold decides alone. `is_floor` makes values under the threshold the faults.
+    It fails if a finding is past the threshold and beyond chance or, with `fail_when="proven"`,
+    if its whole interval is past. Anything else is inconclusive. With `significance=None` the
+    threshold decides alone.
     """
 
     threshold: float
     significance: float | None = 0.05
-    is_floor: bool = False
+    fail_when: FailWhen = "beyond_chance"
 
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold)
-        if (
-            self.significance is not None
-            and check_number("significance", self.significance, 0, 1) == 0
-        ):
+        check_choice("fail_when", self.fail_when, FailWhen)
+        if self.significance is None:
+            if self.fail_when == "proven":
+                raise DefinitionError("fail_when='proven' needs a significance.")
+        elif check_number("significance", self.significance, 0, 1) == 0:
             raise DefinitionError("significance must be above 0, or no finding could ever fail.")
 
-    def is_past(self, values: Any) -> Any:
-        # Rounding must not push a value that equals the threshold over it.
-        return (self.threshold - values if self.is_floor else values - self.threshold) > 1e-12
+    def assess(self, evidence: Evidence) -> Assessment:
+        """Each comparison's standing, for a measure that lists its own failures."""
+        return Assessment(evidence, self.threshold, self.significance, self.fail_when == "proven")
 
-    def to_report(self, values: Floats) -> Ints:
-        """The places of the values past the threshold, which need a test, and of the worst."""
-        worst = values.argmin() if self.is_floor else values.argmax()
-        return np.union1d(np.flatnonzero(self.is_past(values)), [worst])
+    def judge(self, evidence: Evidence) -> Verdict:
+        """Raises a `DataError` if the data cannot answer for a part that matters."""
+        faults = list(evidence.faults)
+        thin = [groups for groups in evidence.groupings if groups.is_benchmark.sum() < 2]
+        if thin or all(part.is_small.all() for part in evidence.comparisons):
+            faults = faults or [*map(say.too_few_groups, thin)] or list(evidence.unjudged)
+            raise DataError(say.first_few(faults) or "There was nothing to compare.")
+        found = self.assess(evidence)
+        if np.isnan(found.values).any():
+            raise DataError(say.first_few(faults) or "A comparison has no value.")
+        if (
+            not found.fails.any()
+            and (hidden := found.rests_on_blanks(surely=True))[~found.is_small].any()
+        ):
+            clause = found.describe_blanks(int((hidden & ~found.is_small).argmax()))
+            faults.append(say.sentence(f"{clause}, and filling them could change the verdict"))
+        verdict = self._verdict(found)
+        if faults:
+            failure = f"What could be compared fails too. {verdict.reason}" * found.fails.any()
+            raise DataError(say.joined(say.first_few(faults), failure))
+        return verdict
 
-    def fails(self, findings: pd.DataFrame) -> "pd.Series[bool]":
-        """`findings` has a `value` and a `p_value` that is adjusted for all the comparisons."""
-        past: pd.Series[bool] = self.is_past(findings["value"])
-        return (
-            past if self.significance is None else past & ~(findings["p_value"] > self.significance)
+    def _verdict(self, found: Assessment) -> Verdict:
+        evidence = found.evidence
+        failed = np.flatnonzero(found.fails)
+        strength = found.values[failed] if self.significance is None else found.best_case(failed)
+        failed = _worst_first(found, failed, found.excess(strength))
+        undecided, passed = (
+            _worst_first(found, chosen, found.excess(found.values[chosen]))
+            for chosen in (
+                np.flatnonzero(found.is_undecided),
+                np.flatnonzero(~(found.fails | found.is_undecided | found.is_small)),
+            )
         )
+        kept = np.concatenate([failed, undecided, passed])[:_FINDINGS_KEPT]
+        findings = _findings(found, kept)
+        first, lead = findings[0], found.describe(kept[0])
+        clause = say.measured(lead.measure, first)
+        verdict = Verdict(
+            "pass", first["value"], "", findings, len(failed), len(undecided), lead.example
+        )
+        unjudged = [
+            *evidence.unjudged,
+            *(say.mostly_small(g) for g in evidence.groupings if g.is_mostly_small),
+        ]
+        if len(failed):
+            words = [self._failure(clause, first, evidence), lead.example]
+            words.append(_others(found, failed, "Also failing", "fail"))
+            return replace(verdict, outcome="fail", reason=say.joined(*words))
+        if len(undecided):
+            if found.rests_on_blanks()[kept[0]]:
+                rows, advice = None, say.sentence(found.describe_blanks(kept[0]))
+            else:
+                growth = found.growth_needed(undecided[:_MOST_NAMED])
+                rows = round_up(growth * max(g.counts.rows.sum() for g in evidence.groupings))
+                advice = f"A batch of about {counted(rows, 'row')} would decide it."
+            words = [self._indecision(clause, first, found), lead.example]
+            words += [_others(found, undecided, "Also undecided", "are undecided"), advice]
+            verdict = replace(verdict, outcome="inconclusive", rows_needed=rows)
+            words.append(say.first_few(unjudged))
+        else:
+            within = "at or above" if evidence.is_floor else "within"
+            words = [
+                say.first_few(unjudged),
+                f"{'For the rest, at' if unjudged else 'At'} worst, {clause}, {within} "
+                f"{self._limit}.",
+            ]
+            verdict = replace(verdict, outcome="inconclusive" if unjudged else "pass")
+        return replace(verdict, reason=say.joined(*words, say.small_groups(evidence.groupings)))
+
+    @property
+    def _limit(self) -> str:
+        return f"the threshold of {self.threshold:g}"
+
+    def _failure(self, clause: str, first: Finding, evidence: Evidence) -> str:
+        past = f"{'below' if evidence.is_floor else 'above'} {self._limit}"
+        if self.fail_when == "proven":
+            return say.sentence(f"{clause}, and the whole interval is {past}")
+        chance = f" and beyond chance ({say.p_value(first['p_value'])})"
+        return say.sentence(f"{clause}, {past}{chance * (self.significance is not None)}")
+
+    def _indecision(self, clause: str, first: Finding, found: Assessment) -> str:
+        is_by_chance = found.is_past(first["value"]) and first["p_value"] > (self.significance or 1)
+        if is_by_chance:
+            side, chance = "below" if found.evidence.is_floor else "above", first["p_value"]
+            return say.sentence(
+                f"{clause}, {side} {self._limit}, but chance could explain it "
+                f"({say.p_value(chance)})"
+            )
+        return say.sentence(f"{clause}, so it may lie on either side of {self._limit}")
+
+
+class Judged(ABC):
+    """A result that a gate rests on."""
+
+    @abstractmethod
+    def evidence(self, metric: Any = None) -> Evidence:
+        """The comparisons, with their tests and bounds."""
+
+    @property
+    def default_rule(self) -> Rule | None:
+        return None
 
     def judge(
         self,
-        findings: pd.DataFrame,
-        describe: Callable[[Finding], str],
-        *groupings: Groups,
-        subject: str | None = None,
+        threshold: float | None = None,
+        significance: float | EllipsisType | None = ...,
+        *,
+        metric: Any = None,
+        fail_when: FailWhen | None = None,
     ) -> Verdict:
-        """Judge the findings, which `describe` puts into a clause that ends with the value.
+        """The gate's verdict, or a `DataError` if the data cannot answer.
 
-        The gate must have been able to look: each of `groupings` needs two sizeable groups.
-        Where several findings fail, the reason lists their `subject` column, if one is named.
+        The arguments are the gate's. `metric` is for the results that hold several.
         """
-        for groups in groupings:
-            require_two_sizeable(groups)
-        if findings.empty or findings["value"].isna().any():
-            raise DataError("There was nothing to compare.")
-        ranked = findings.sort_values("value", ascending=self.is_floor, kind="stable")
-        failed = self.fails(ranked)
-        past = pd.concat([ranked[failed], ranked[self.is_past(ranked["value"]) & ~failed]])
-        n_failed, observed = int(failed.sum()), float(ranked["value"].iloc[0])
-        kept: list[Finding] = [
-            finding | {"verdict": "fail" if place < n_failed else "inconclusive"}
-            for place, finding in enumerate(past.head(_FINDINGS_KEPT).to_dict("records"))
-        ]
-        beyond, within = ("below", "at or above") if self.is_floor else ("above", "within")
-        limit = f"the threshold of {self.threshold:g}"
-        if not kept:
-            worst = describe(ranked.iloc[:1].to_dict("records")[0])
-            reason = f"At worst, {worst}, {within} {limit}{_small_groups(groupings)}."
-            return Verdict("pass", observed, reason)
+        rule = self.default_rule if threshold is None else Rule(threshold)
+        if rule is None:
+            raise DefinitionError("Give a threshold.")
+        if significance is ...:
+            significance = (self.default_rule or rule).significance
+        rule = Rule(rule.threshold, significance, fail_when or rule.fail_when)
+        return rule.judge(self.evidence(metric))
 
-        lead = f"{describe(kept[0])}, {beyond} {limit}"
-        chance = _p_value(kept[0]["p_value"])
-        if not n_failed:
-            reason = f"Inconclusive: {lead} but within chance ({chance}){_small_groups(groupings)}."
-            return Verdict("inconclusive", observed, reason, kept, 0, len(past))
-        if self.significance is not None:
-            lead += f" and beyond chance ({chance})"
-        if subject and (
-            others := [
-                name
-                for name in past[subject].iloc[:n_failed].dropna().unique()
-                if name != kept[0][subject]
-            ]
-        ):
-            lead += f"; also failing: {listing(others)}"
-        elif n_failed > 1:
-            lead += f"; in all, {n_failed:,} comparisons fail"
-        return Verdict(
-            "fail", observed, f"{lead[0].upper()}{lead[1:]}.", kept, n_failed, len(past) - n_failed
+
+def refuse_metric(metric: object) -> None:
+    """For the `evidence` of a result that has only one measure."""
+    if metric is not None:
+        raise DefinitionError(
+            f"This result has only one measure, so it takes no metric={metric!r}."
         )
 
 
-def require_two_sizeable(groups: Groups) -> None:
-    n_sizeable = int(((groups.counts.rows >= MIN_GROUP_ROWS) & ~groups.is_missing).sum())
-    if n_sizeable < 2:
-        raise DataError(
-            f"A verdict needs two groups of at least {MIN_GROUP_ROWS} rows, missing values aside, "
-            f"and {listing(groups.columns)} has {'only one' if n_sizeable else 'none'} among "
-            f"{counted(len(groups), 'group')}."
-        )
+def _worst_first(found: Assessment, chosen: Ints, excess: Any) -> Ints:
+    """Values that differ only by rounding keep their order, so that all engines agree."""
+    return chosen[np.lexsort([-found.excess(found.values[chosen]).round(9), -excess.round(9)])]
 
 
-def _p_value(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-
-
-def _small_groups(groupings: tuple[Groups, ...]) -> str:
-    small = [
-        f"{quoted(label)} ({counted(rows, 'row')})"
-        for groups in groupings
-        for label, rows in zip(groups.labels, groups.counts.rows, strict=True)
-        if rows < MIN_GROUP_ROWS
+def _findings(found: Assessment, kept: Ints) -> list[Finding]:
+    ends = np.sort([found.best_case(kept), found.worst_case(kept)], axis=0)
+    worst_is_past = found.is_past(ends[0 if found.evidence.is_floor else 1])
+    is_open = found.is_undecided[kept] | (worst_is_past & (found.significance is not None))
+    statuses = np.select([found.fails[kept], is_open], ["fail", "inconclusive"], "pass")
+    numbers = np.column_stack([found.values[kept], *ends, found.p_values(kept)]).tolist()
+    return [
+        {
+            "label": words.label,
+            **words.names,
+            **dict(zip(("value", "low", "high", "p_value"), row, strict=True)),
+            "verdict": str(status),
+        }
+        for words, row, status in zip(map(found.describe, kept), numbers, statuses, strict=True)
     ]
-    return f"; little can be told about {listing(small, 3, quote=False)}" if small else ""
+
+
+def _others(found: Assessment, chosen: Ints, heading: str, verb: str) -> str:
+    """Name the other columns or groups that have the first finding's verdict."""
+    if len(chosen) == 1:
+        return ""
+    first, *others = (found.describe(number).names for number in chosen[:_MOST_NAMED])
+    for keys in [found.evidence.subject or ""], ["group", "group_a", "group_b"]:
+        told = [first.get(key) for key in keys]
+        names = [x for entry in others for key in keys if (x := entry.get(key)) is not None]
+        if new := list(dict.fromkeys(name for name in names if name not in told)):
+            return f"{heading}: {listing(new)}."
+    return f"In all, {len(chosen):,} comparisons {verb}."

@@ -10,10 +10,10 @@ import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, shares_of
 from fairdisc_plugins._utils.wording import quoted
+from fairdisc_plugins.measures._released_rule import Finding
 from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.stats.distances import Measure, pair_batches
 from fairdisc_plugins.tables import Counts, Label
-from fairdisc_plugins.verdicts import Finding
 
 Pairs: TypeAlias = tuple[Ints, Ints, Mapping[str, Any]]
 """Each pair's first and second group, and columns that hold one value for each pair or for all."""

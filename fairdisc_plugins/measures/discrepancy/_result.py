@@ -10,6 +10,7 @@ import pandas as pd
 from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Rule, Verdict
 from fairdisc_plugins.measures.discrepancy._classes import Fitted
 from fairdisc_plugins.measures.discrepancy._intervals import pair_intervals
 from fairdisc_plugins.measures.discrepancy._pairs import (
@@ -26,7 +27,6 @@ from fairdisc_plugins.stats.distances import (
     scaled_cosine,
 )
 from fairdisc_plugins.tables import Coding, Counts, Groups
-from fairdisc_plugins.verdicts import Rule, Verdict
 
 Assignment: TypeAlias = Literal["hard", "soft"]
 

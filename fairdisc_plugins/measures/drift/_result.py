@@ -10,6 +10,7 @@ from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Finding, Rule, Verdict, require_two_sizeable
 from fairdisc_plugins.measures.discrepancy._intervals import resampling_p_values
 from fairdisc_plugins.measures.discrepancy._pairs import (
     PairwiseTable,
@@ -20,7 +21,6 @@ from fairdisc_plugins.measures.discrepancy._pairs import (
 from fairdisc_plugins.measures.discrepancy._result import DiscrepancyResult
 from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.tables import Groups, Label, label_key
-from fairdisc_plugins.verdicts import Finding, Rule, Verdict, require_two_sizeable
 
 
 def _keys(groups: Groups) -> list[tuple[str | None, ...]]:

@@ -16,6 +16,7 @@ from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Finding, Rule, Verdict
 from fairdisc_plugins.measures.leakage._model import MANY_LEVELS, Attack, attack_folds
 from fairdisc_plugins.measures.leakage._sample import Rows
 from fairdisc_plugins.measures.proxies._scores import may_be_codes
@@ -28,7 +29,6 @@ from fairdisc_plugins.roles import (
 )
 from fairdisc_plugins.stats.auc import Auc
 from fairdisc_plugins.tables import Categories, Counts, Groups, Table, WeightType, as_table
-from fairdisc_plugins.verdicts import MIN_GROUP_ROWS, Finding, Rule, Verdict
 
 _MOST_VALUES, _FEWEST_ROWS = 2_000_000, 2000
 _UNKNOWN = Auc(0.5, 1.0, 1.0)

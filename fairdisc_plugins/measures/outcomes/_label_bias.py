@@ -15,6 +15,7 @@ from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Rule, Verdict
 from fairdisc_plugins.measures.discrepancy._pairs import pair_frame
 from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, outcome_rates
 from fairdisc_plugins.roles import GroupBins
@@ -23,7 +24,6 @@ from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.stats.distances import pair_batches
 from fairdisc_plugins.stats.label_metrics import LabelMetric
 from fairdisc_plugins.tables import Counts, Table, WeightType, as_table, choose_coding
-from fairdisc_plugins.verdicts import Rule, Verdict
 
 PairFunction: TypeAlias = Callable[[Counts, Counts], Floats]
 

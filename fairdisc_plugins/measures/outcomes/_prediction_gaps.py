@@ -13,6 +13,7 @@ from fairdisc_plugins._utils.arrays import Floats, ratio
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Rule, Verdict
 from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups, read_outcomes
 from fairdisc_plugins.stats.rates import pair_findings, rate_difference, rates_of
 from fairdisc_plugins.tables import (
@@ -23,7 +24,6 @@ from fairdisc_plugins.tables import (
     label_key,
     respelling_notes,
 )
-from fairdisc_plugins.verdicts import Rule, Verdict
 
 GapMetric: TypeAlias = Literal[
     "demographic_parity", "equal_opportunity", "false_positive_rate", "equalized_odds", "worst"

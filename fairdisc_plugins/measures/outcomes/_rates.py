@@ -13,10 +13,10 @@ from fairdisc_plugins._utils.arrays import ratio
 from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Finding, Rule, Verdict
 from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
 from fairdisc_plugins.stats.rates import pair_findings, rate_ratio, rates_of
 from fairdisc_plugins.tables import Counts, Groups, WeightType, as_table, respelling_notes
-from fairdisc_plugins.verdicts import Finding, Rule, Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)

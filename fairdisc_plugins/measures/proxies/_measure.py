@@ -12,6 +12,7 @@ from fairdisc_plugins._utils.arguments import Columns, check_choice
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._released_rule import Finding, Rule, Verdict
 from fairdisc_plugins.measures.proxies._near_duplicates import clusters_of, find_near_duplicates
 from fairdisc_plugins.measures.proxies._scores import (
     SCAN_BINS,
@@ -35,7 +36,6 @@ from fairdisc_plugins.tables import (
     choose_coding,
     respelling_notes,
 )
-from fairdisc_plugins.verdicts import Finding, Rule, Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
 from fairdisc_plugins._utils.arrays import Floats, ratio
+from fairdisc_plugins.measures._released_rule import Rule
 from fairdisc_plugins.measures.proxies._scores import halved
 from fairdisc_plugins.roles import columns_to_scan, identifiers_among, read_both_outcomes
 from fairdisc_plugins.stats.contrast import Contrast
@@ -21,7 +22,6 @@ from fairdisc_plugins.tables import (
     as_table,
     choose_coding,
 )
-from fairdisc_plugins.verdicts import Rule
 
 MIN_RATIO = 1.2
 RARE = "(rare levels)"

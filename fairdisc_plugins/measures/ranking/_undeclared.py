@@ -8,10 +8,10 @@ import pandas as pd
 from fairdisc_plugins._utils.arguments import check_count
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Finding, Verdict
 from fairdisc_plugins.measures.ranking._measure import MIN_RATIO
 from fairdisc_plugins.roles import read_outcomes
 from fairdisc_plugins.tables import Table
-from fairdisc_plugins.verdicts import MIN_GROUP_ROWS, Finding, Verdict
 
 
 def judge_undeclared(

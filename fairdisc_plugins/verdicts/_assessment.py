@@ -1,0 +1,146 @@
+"""Every comparison of a gate, sorted into pass, fail and undecided."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
+from fairdisc_plugins.verdicts._error_rate import error_shares
+from fairdisc_plugins.verdicts._evidence import Blanks, Comparisons, Description, Evidence
+from fairdisc_plugins.verdicts._rows_needed import growth_to_decide
+
+_USUAL_LEVEL = 0.05
+_SURELY_UNEVEN = 0.001
+"""Stricter than any usual significance, as blanks that fell at random must not block."""
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The comparisons are numbered through all of the evidence's sets, in order.
+
+    A pass claims that every comparison is within the threshold, so it is wrong only if the bound
+    of a truly bad one misses: those bounds need no adjustment. A failure needs only one
+    comparison, so those tests and bounds share the error rate.
+    """
+
+    evidence: Evidence
+    threshold: float
+    significance: float | None
+    needs_proof: bool
+
+    @cached_property
+    def values(self) -> Floats:
+        return self._joined(lambda part: part.values)
+
+    @cached_property
+    def is_small(self) -> Flags:
+        return self._joined(lambda part: part.is_small).astype(bool)
+
+    @cached_property
+    def fails(self) -> Flags:
+        fails = self.is_past(self.values) & ~self.rests_on_blanks()
+        if self.significance is not None and len(past := np.flatnonzero(fails)):
+            fails[past] = self.p_values(past) <= self.significance
+            if self.needs_proof and len(past := np.flatnonzero(fails)):
+                fails[past] = self.is_past(self.best_case(past))
+        return fails
+
+    @cached_property
+    def is_undecided(self) -> Flags:
+        """A small group can fail, but cannot stop a pass."""
+        undecided = ~self.fails & ~self.is_small
+        worst = self.values.copy()
+        # One failure settles the verdict, and then the bounds of the others are not worth the time.
+        if self.significance is not None and not self.fails.any():
+            worst[undecided] = self.worst_case(np.flatnonzero(undecided))
+        filled = self._filled(self._level)[0 if self.evidence.is_floor else 1]
+        return undecided & (self.is_past(worst + filled - self.values) | self.rests_on_blanks())
+
+    def rests_on_blanks(self, *, surely: bool = False) -> Flags:
+        """Whether filling the uneven blanks could put a value on either side of the threshold."""
+        lowest, highest = self._filled(_SURELY_UNEVEN if surely else self._level)
+        return np.asarray(self.is_past(lowest) != self.is_past(highest))
+
+    def excess(self, values: Floats) -> Floats:
+        """How far values lie past the threshold."""
+        return self.threshold - values if self.evidence.is_floor else values - self.threshold
+
+    def is_past(self, values: Floats) -> Flags:
+        # Rounding must not push a value that equals the threshold over it, and NaN is no proof.
+        return ~(self.excess(values) <= 1e-12)
+
+    def p_values(self, chosen: Ints) -> Floats:
+        found = np.empty(len(chosen))
+        for part, places, where in self._by_part(chosen):
+            found[where] = part.p_values(places)
+        return np.minimum(found / self._shares[chosen], 1.0)
+
+    def best_case(self, chosen: Ints) -> Floats:
+        """The bound on the side of equality."""
+        return self._bound(chosen, self._level * self._shares[chosen], self.evidence.is_floor)
+
+    def worst_case(self, chosen: Ints) -> Floats:
+        return self._bound(chosen, np.full(len(chosen), self._level), not self.evidence.is_floor)
+
+    def describe(self, number: int) -> Description:
+        [(part, [place], _)] = self._by_part(np.array([number]))
+        return part.describe(int(place))
+
+    def describe_blanks(self, number: int) -> str:
+        [(part, [place], _)] = self._by_part(np.array([number]))
+        assert part.blanks is not None
+        return part.blanks.describe(int(place))
+
+    def growth_needed(self, chosen: Ints) -> float:
+        """How many times the present rows would decide these comparisons."""
+        values, level = self.values[chosen], min(self._level, 0.4)
+        widths = np.clip(np.abs(self.worst_case(chosen) - values), 1e-9, 1e3)
+        allowance = 0 if self.needs_proof else abs(self.threshold - self.evidence.equal)
+        fail_levels = level * self._shares[chosen] / 2
+        return growth_to_decide(
+            self.excess(values), widths / -ndtri(level), level, fail_levels, allowance
+        )
+
+    @property
+    def _level(self) -> float:
+        return self.significance or _USUAL_LEVEL
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.concatenate(error_shares(self.evidence))
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.cumsum([0, *(len(part.values) for part in self.evidence.comparisons)])
+
+    def _joined(self, read: Callable[[Comparisons], Floats | Flags]) -> Floats:
+        return np.concatenate([read(part) for part in self.evidence.comparisons], dtype=float)
+
+    def _filled(self, level: float) -> tuple[Floats, Floats]:
+        def end(read: Callable[[Blanks], Floats]) -> Floats:
+            return self._joined(
+                lambda part: (
+                    part.values
+                    if part.blanks is None
+                    else np.where(part.blanks.p_values <= level, read(part.blanks), part.values)
+                )
+            )
+
+        return end(lambda blanks: blanks.lowest), end(lambda blanks: blanks.highest)
+
+    def _bound(self, chosen: Ints, levels: Floats, is_upper: bool) -> Floats:
+        found = np.empty(len(chosen))
+        for part, places, where in self._by_part(chosen):
+            found[where] = part.bounds(places, levels[where])[is_upper]
+        return (np.maximum if is_upper else np.minimum)(found, self.values[chosen])
+
+    def _by_part(self, chosen: Ints) -> Iterator[tuple[Comparisons, Ints, Ints]]:
+        """Each set that holds some of `chosen`, their places in it, and theirs in `chosen`."""
+        order = np.argsort(chosen, kind="stable")
+        cuts = np.searchsorted(chosen[order], self._starts)
+        for k in np.flatnonzero(np.diff(cuts)):
+            where = order[cuts[k] : cuts[k + 1]]
+            yield self.evidence.comparisons[k], chosen[where] - self._starts[k], where
