@@ -23,7 +23,7 @@ def reading(
                 f"The {noun} has format version {document['version']}, which is newer than the "
                 f"version {version} that this release reads. Upgrade fairdisc-plugins."
             )
-        require(document["version"] == version, "its format version does not exist")
+        require(document["version"] in range(1, version + 1), "its format version does not exist")
         yield document
     except DefinitionError:
         raise

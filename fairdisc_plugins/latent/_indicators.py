@@ -8,6 +8,7 @@ import numpy as np
 
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.roles import is_identifier
 from fairdisc_plugins.tables import (
     MAX_CELLS,
     Categories,
@@ -46,7 +47,7 @@ class Indicators:
         numbers: list[str] = []
         for profile in table.profiles(columns):
             name, declared = quoted(profile.column), profile.column in categorical
-            if profile.is_identifier:
+            if is_identifier(profile):
                 raise DataError(
                     f"Column {name} looks like an identifier ({profile.distinct:,} distinct values "
                     f"in {profile.rows:,.0f} rows), so it cannot be an indicator."

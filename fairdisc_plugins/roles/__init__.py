@@ -3,7 +3,7 @@
 from fairdisc_plugins.roles._compared_groups import MIN_GROUP_ROWS, RARE_GROUPS, ComparedGroups
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
 from fairdisc_plugins.roles._hints import holds_codes, likely_sensitive
-from fairdisc_plugins.roles._identifiers import is_identifier
+from fairdisc_plugins.roles._identifiers import is_identifier, without_identifiers
 from fairdisc_plugins.roles._outcomes import Outcomes, read_both_outcomes, read_outcomes
 from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
 
@@ -23,4 +23,5 @@ __all__ = [
     "likely_sensitive",
     "read_both_outcomes",
     "read_outcomes",
+    "without_identifiers",
 ]
