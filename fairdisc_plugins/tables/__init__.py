@@ -1,23 +1,19 @@
 """From data to counts. This is the only package that knows an engine."""
 
 from fairdisc_plugins.tables._coding import (
-    MISSING,
-    UNSEEN,
     Bins,
     Categories,
     Coding,
-    Label,
-    as_label,
     choose_coding,
     coding_from_json,
     coding_to_json,
-    label_key,
     respelling_notes,
 )
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._frames import frame_table, summarise_weights
 from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
+from fairdisc_plugins.tables._labels import MISSING, UNSEEN, Label, as_label, label_key
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, MIN_NAMED_ROWS, Profile
@@ -32,6 +28,13 @@ from fairdisc_plugins.tables._table import (
     resolve_name,
 )
 from fairdisc_plugins.tables._urls import connection_url, database_file, parse_url
+from fairdisc_plugins.tables._values import (
+    TextColumn,
+    TextData,
+    ValueOptions,
+    decimal_mark,
+    read_columns,
+)
 
 __all__ = [
     "FEW_VALUES",
@@ -54,6 +57,9 @@ __all__ = [
     "Scorer",
     "SqlSource",
     "Table",
+    "TextColumn",
+    "TextData",
+    "ValueOptions",
     "WeightType",
     "as_label",
     "as_table",
@@ -64,6 +70,7 @@ __all__ = [
     "column_names",
     "connection_url",
     "database_file",
+    "decimal_mark",
     "engine_errors",
     "fair_quotas",
     "frame_table",
@@ -72,6 +79,7 @@ __all__ = [
     "number_combinations",
     "one_row_of_each",
     "parse_url",
+    "read_columns",
     "resolve_name",
     "respelling_notes",
     "summarise_weights",

@@ -8,52 +8,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.stored import require
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._labels import MISSING, UNSEEN, Label, as_label, label_key
 from fairdisc_plugins.tables._profile import Kind, Profile
-
-Label: TypeAlias = str | int | float | bool
-
-MISSING = "(missing)"
-UNSEEN = "(unseen)"
-_SAME_KEYS = {"true": "1", "false": "0", "": None, MISSING: None}
-
-
-def as_label(value: object) -> Label:
-    """Turn an engine's value into a JSON scalar."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, int | np.integer):
-        return int(value)
-    if isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
-        return int(value) if value == int(value) else float(value)
-    return str(value)
-
-
-def label_key(value: object) -> str | None:
-    """What two values must share to be one label; None if the value counts as missing.
-
-    Case, outer spaces and the type that an engine stores a value in make no difference.
-
-    >>> label_key(" Male") == label_key("MALE"), label_key(1.0) == label_key(True), label_key(" ")
-    (True, True, None)
-    """
-    if value is None or value is pd.NA or value != value:
-        return None
-    key = str(as_label(value)).casefold()
-    return _SAME_KEYS.get(key, key)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""Decide what a column of text holds, from how many of its distinct values take each form."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fairdisc_plugins._utils.wording import counted, listing, quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._profile import FEW_VALUES
+from fairdisc_plugins.tables._values._options import ValueOptions
+from fairdisc_plugins.tables._values._patterns import DATES, Form, date_pattern
+
+_MOST_STRAYS = 3
+_NO_VALUE = {Form.BLANK, Form.MARKER, Form.NONE}
+_EITHER_MARK = {Form.WHOLE, Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS}
+_MARKS = {".": {Form.POINT, *_EITHER_MARK}, ",": {Form.COMMA, *_EITHER_MARK}}
+_DATE_FORMS = {
+    **{form: {form} for form in (Form.GIVEN_DATE, *DATES)},
+    **{form: {form, Form.DAY_OR_MONTH_FIRST} for form in (Form.DAY_FIRST, Form.MONTH_FIRST)},
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read one column of text."""
+
+    holds: Literal["text", "numbers", "dates", "times"] = "text"
+    decimal: str = "."
+    pattern: str = ""
+    """The fields of a date or a time."""
+    as_labels: bool = True
+    """Whether the values keep their spelling, and are parsed only where numbers are asked for."""
+    refusal: str | None = None
+    """Why text that is neither labels nor an identifier cannot be read."""
+
+    def check(self) -> None:
+        """Call it before the column is set aside as an identifier."""
+        if self.refusal:
+            raise DataError(self.refusal)
+
+
+def nested_reading(name: str) -> Reading:
+    return Reading(
+        refusal=f"Column {quoted(name)} holds lists or records, which cannot be read. Give each "
+        "of their parts a column of its own, or leave the column out."
+    )
+
+
+def marks_that_fit(found: Collection[Form]) -> list[str]:
+    """The decimal marks under which every value is a number."""
+    return [mark for mark, forms in _MARKS.items() if set(found) - _NO_VALUE <= forms]
+
+
+def choose_reading(
+    name: str,
+    found: Mapping[Form, int],
+    units: Collection[str],
+    options: ValueOptions,
+    examples: Callable[[Collection[Form]], tuple[Sequence[str], str]] = lambda _: ((), ""),
+) -> Reading:
+    """`found` counts the distinct values of each form, and `units` are those of the numbers.
+
+    For some forms, `examples` gives the values that may be named, and where the first one is.
+    """
+    found = {form: n for form, n in found.items() if n}
+    forms = set(found) - _NO_VALUE
+    is_few = sum(found[form] for form in forms) <= FEW_VALUES
+    if not forms or name in options.text or (is_few and Form.NONE in found):
+        return Reading()
+    as_labels = is_few and not options.all_text
+
+    def refuse(fault: str, flags: str) -> Reading:
+        advice = flags if options.all_text else "Convert the column, or leave it out."
+        reading = Reading(refusal=f"Column {quoted(name)} {fault}. {advice}")
+        if options.all_text:
+            reading.check()
+        return reading
+
+    if marks := marks_that_fit(forms):
+        if len(units) > 1:
+            return Reading(
+                refusal=f"Column {quoted(name)} holds amounts in more than one unit. Convert them "
+                "to one, or leave the column out."
+            )
+        if mark := _choose_mark(marks, forms, units, options):
+            return Reading("numbers", mark, as_labels=as_labels)
+        mark = "comma" if Form.COMMA_OR_THOUSANDS in forms else "point"
+        return refuse(
+            f"holds numbers whose {mark} may mark decimals or thousands",
+            "Pass --decimal , or --decimal . to say which.",
+        )
+    if forms == {Form.DAY_OR_MONTH_FIRST}:
+        return refuse(
+            "holds dates that may put the day or the month first",
+            "Pass --date-format, as in '%d/%m/%Y' or '%m/%d/%Y'.",
+        )
+    for form, fitting in _DATE_FORMS.items():
+        if forms <= fitting:
+            pattern = DATES.get(form) or date_pattern(options.date_format or "")
+            holds: Literal["times", "dates"] = "times" if form == Form.TIME else "dates"
+            # A file's few times of day, such as shifts, are labels too.
+            return Reading(holds, ".", pattern, as_labels or (is_few and form == Form.TIME))
+
+    kinds = [("numbers", x) for x in _MARKS.values()] + [("dates", x) for x in _DATE_FORMS.values()]
+    kind, fitting = max(kinds, key=lambda kind: sum(found.get(form, 0) for form in kind[1]))
+    strays = forms - fitting
+    n_fitting, n_strays = (sum(found[form] for form in x) for x in (forms & fitting, strays))
+    is_mixed = not is_few and not strays & {Form.OTHER, Form.CODE}
+    is_nearly = n_fitting > FEW_VALUES and n_strays <= _MOST_STRAYS
+    # Keys are often whole numbers with some letters or leading zeros among them.
+    times = 2 if forms & fitting != {Form.WHOLE} else 50 if Form.CODE in strays else 9
+    if not (is_mixed or is_nearly or n_fitting > max(FEW_VALUES, times * n_strays)):
+        return Reading()
+    named, place = examples(strays)
+    others = listing(named, 3) if named else counted(n_strays, "other value")
+    fault = f"holds {kind}, but also {others}{place}"
+    if not (is_mixed or is_nearly) or Form.CODE in strays:
+        advice = "Correct it, or leave the column out."
+        return Reading(refusal=f"Column {quoted(name)} {fault}. {advice}")
+    return refuse(
+        fault,
+        f"Correct it, or remove a row of units or totals; or pass --na "
+        f"{quoted(named[0]) if named else 'VALUE'} if it means missing, or --text {quoted(name)} "
+        "for codes.",
+    )
+
+
+def _choose_mark(
+    marks: list[str], forms: set[Form], units: Collection[str], options: ValueOptions
+) -> str | None:
+    if len(marks) == 1:
+        return marks[0]
+    if options.decimal or forms == {Form.WHOLE}:
+        return options.decimal or "."
+    if options.all_text:
+        return None if Form.COMMA_OR_THOUSANDS in forms else "."
+    # If every value has the same mark, the two readings differ only in scale.
+    is_settled = len(forms) == 1 or (
+        bool({"$", "£"} & {*units}) and Form.COMMA_OR_THOUSANDS in forms
+    )
+    return "." if is_settled else None
