@@ -12,7 +12,7 @@ from fairdisc_plugins.comparison import compare
 from fairdisc_plugins.comparison._models import MODELS, fit_model
 from fairdisc_plugins.datasets import load_adult
 from fairdisc_plugins.measures import verify_with_svd
-from fairdisc_plugins.report import new_axes, styled
+from fairdisc_plugins.plots import new_axes, styled
 
 N_SPLITS = {"income": 3, "is_recid": 10}
 """By target. COMPAS is small, so its gaps vary much more between splits."""

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fairdisc_plugins.comparison._result import HEADINGS, MAJORITY
-from fairdisc_plugins.report import COLORS, new_axes, short_labels, styled
+from fairdisc_plugins.plots import COLORS, new_axes, short_labels, styled
 
 # Seven colours and eight shapes: no two of the first 56 methods look alike.
 _COLORS, _SHAPES = COLORS[:7], "osD^vPX<"

@@ -1,6 +1,5 @@
 """Results as HTML. Jinja escapes every value, and a plot is an image, in which nothing can run."""
 
-import base64
 import re
 from functools import cache
 from importlib.metadata import version
@@ -11,11 +10,10 @@ from markupsafe import Markup, escape
 
 from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import counted, listing
-from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.plots import to_image
 from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS
 from fairdisc_plugins.report._indicators import MOST_INDICATOR_LEVELS, MOST_INDICATORS
-from fairdisc_plugins.report._plot import plot, plots_of
-from fairdisc_plugins.report._style import to_svg
+from fairdisc_plugins.report._plots import plot
 
 
 def render(audit: Any) -> str:
@@ -23,23 +21,8 @@ def render(audit: Any) -> str:
     return _templates().get_template("audit.html").render(audit=audit, finding_at=by_place)
 
 
-def notebook_html(result: Any) -> str | None:
-    """A result's first plot above its text. None leaves the notebook to show the text alone."""
-    if not plots_of(result):
-        return None
-    try:
-        picture = image(result)
-    except DataError:
-        return None
-    text = "\n".join(map(printable, repr(result).split("\n")))
-    return str(Markup("{}<pre>{}</pre>").format(picture, text))
-
-
 def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
-    figure = plot(result, kind, **options)
-    encoded = base64.b64encode(to_svg(figure).encode()).decode()
-    label = figure.get_suptitle() or figure.axes[0].get_title("left")
-    return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(label, encoded)
+    return to_image(plot(result, kind, **options))
 
 
 def _with_code(text: str) -> Markup:

@@ -17,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fairdisc_plugins import DataError, DefinitionError
 from fairdisc_plugins.comparison import METHODS, Capuchin, Comparison, compare
+from fairdisc_plugins.plots import new_axes, to_svg
 from fairdisc_plugins.preprocessing import SensitiveAttributeRemover
-from fairdisc_plugins.report import new_axes, to_svg
 from tests.comparison.data import TASK, applicants
 
 DATA = applicants()

@@ -12,9 +12,10 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 from fairdisc_plugins import DefinitionError, LatentClassModel, measures
-from fairdisc_plugins.measures import wilson_interval
-from fairdisc_plugins.report import plot, to_svg
-from fairdisc_plugins.report._plot import plots_of
+from fairdisc_plugins.measures._plottable import plots_of
+from fairdisc_plugins.plots import to_svg
+from fairdisc_plugins.report import plot
+from fairdisc_plugins.stats.rates import wilson_interval
 from tests.report.made_up import unfair
 
 INDICATORS = ["education", "occupation", "marital-status"]
@@ -59,7 +60,8 @@ def boxes(figure, texts):
 @pytest.mark.parametrize("name", RESULTS)
 def test_every_plot_is_drawn_inside_its_figure_and_changes_no_setting(name):
     result, settings = RESULTS[name](unfair()), dict(mpl.rcParams)
-    for kind in plots_of(result):
+    others = {"gaussian": ["profiles", "class_count"], "ranking": ["ranking"]}
+    for kind in others.get(name) or plots_of(result):
         figure = plot(result, kind)
         FigureCanvasAgg(figure).draw()
         drawn = figure.get_tightbbox()

@@ -1,5 +1,6 @@
 """One look for every plot. No meaning rests on hue alone, and labels are never read as markup."""
 
+import base64
 import io
 import warnings
 from collections import Counter
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
@@ -88,3 +90,10 @@ def to_svg(figure: Figure) -> str:
     figure.set_canvas(canvas)
     figure.set_dpi(dpi)
     return buffer.getvalue()
+
+
+def to_image(figure: Figure) -> Markup:
+    """For a page. Nothing in an image can run, whatever its labels hold."""
+    encoded = base64.b64encode(to_svg(figure).encode()).decode()
+    label = figure.get_suptitle() or figure.axes[0].get_title("left")
+    return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(label, encoded)
