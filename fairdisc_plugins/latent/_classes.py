@@ -13,12 +13,12 @@ from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.stored import reading, require
 from fairdisc_plugins.latent._mixture import Mixture
 from fairdisc_plugins.latent._settings import Settings
-from fairdisc_plugins.tables import Scorer, Table
+from fairdisc_plugins.tables import MIN_NAMED_ROWS, Scorer, Table
 
 if TYPE_CHECKING:
     from fairdisc_plugins.latent._model import LatentClassModel
 
-_FORMAT, _VERSION = "fairdisc-latent-class-model", 1
+_FORMAT, _VERSION = "fairdisc-latent-class-model", 2
 RESULTS = ("log_likelihood", "n_parameters", "entropy", "converged", "sampled")
 
 
@@ -48,7 +48,9 @@ class LatentClasses:
 
     @property
     def profiles(self) -> pd.DataFrame:
-        return self.mixture.profiles().loc[self.columns]
+        profiles = self.mixture.profiles()
+        # A column in which no level is scored has no rows.
+        return profiles.loc[[name for name in self.columns if name in profiles.index]]
 
     def describe_class(self, k: int, most: int = 3) -> list[str]:
         """In words, the traits that most set class `k` apart."""
@@ -60,14 +62,22 @@ class LatentClasses:
         return scorer.renamed(dict(zip(scorer.columns, table.resolve(scorer.columns), strict=True)))
 
     def count_unseen(self, table: Table) -> dict[str, int]:
-        """For each column that has any, the rows whose level the fit never saw."""
-        codings = self.scorer_for(table).codings
+        """For each column that has any, the rows whose level the fit never saw.
+
+        A model does not know its rare levels by name, so it cannot tell them from new ones. Rows
+        at unnamed levels are counted once there are clearly more of them than it was fitted on.
+        """
+        mixture, codings = self.mixture, self.scorer_for(table).codings
         found = table.crosstabs(table.groups([]), codings)
         unseen = {}
-        for coding, known, counts in zip(codings, self.mixture.probabilities, found, strict=True):
-            is_new = known[:, 0] == 0
+        for j, (coding, known) in enumerate(zip(codings, mixture.probabilities, strict=True)):
+            counts, is_new = found[j][0], known[:, 0] == 0
             is_new[coding.missing_code] &= self.settings.missing == "level"
-            unseen[coding.column] = round(counts.rows[0, is_new].sum())
+            if mixture.indicators.codings[j].column in mixture.indicators.pooled:
+                usual = known[coding.unseen_code] @ mixture.sizes
+                excess = counts.shares[coding.unseen_code] - usual - min(usual, (1 - usual) / 2)
+                is_new[coding.unseen_code] = excess * counts.rows.sum() >= MIN_NAMED_ROWS
+            unseen[coding.column] = round(counts.rows[is_new].sum())
         return {column: n_rows for column, n_rows in unseen.items() if n_rows}
 
     def as_model(self) -> "LatentClassModel":

@@ -1,21 +1,22 @@
 """Decide how each indicator column is modelled, and get the cells that a model is fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.latent._rare import without_rare_bins, without_rare_edges, without_rare_levels
 from fairdisc_plugins.roles import is_identifier
 from fairdisc_plugins.tables import (
     MAX_CELLS,
+    Bins,
     Categories,
     Cells,
     Coding,
     Table,
-    choose_coding,
 )
 
 Continuous: TypeAlias = Literal["bins", "gaussian"]
@@ -30,6 +31,8 @@ class Indicators:
     codings: tuple[Coding, ...]
     numbers: tuple[str, ...]
     """The columns that are modelled as they are, not in bins."""
+    pooled: tuple[str, ...] = ()
+    """The columns whose rare levels are not named, and share the code for unseen values."""
 
     @classmethod
     def choose(
@@ -57,15 +60,26 @@ class Indicators:
                     f"Indicator {name} has {profile.distinct:,} levels; the limit is "
                     f"{MAX_INDICATOR_LEVELS:,}. Merge its levels, or leave it out."
                 )
-            if declared:
+            if declared or profile.is_categorical:
                 codings.append(Categories.of(profile))
-            elif continuous == "bins" or profile.is_categorical:
-                codings.append(choose_coding(profile, n_bins))
+            elif continuous == "bins":
+                codings.append(without_rare_edges(Bins.at_quantiles(profile, n_bins), profile))
             elif np.isfinite(profile.values).all():
                 numbers.append(profile.column)
             else:
                 raise DataError(f"Column {name} has infinite values; use continuous='bins'.")
         return cls(tuple(codings), tuple(numbers))
+
+    def pool_rare(self, table: Table) -> Self:
+        """The same columns, with no level or bin that only a few rows have."""
+        codings, pooled = list(self.codings), []
+        for j, profile in enumerate(table.profiles([coding.column for coding in codings])):
+            if isinstance(coding := codings[j], Bins):
+                codings[j] = without_rare_bins(coding, profile)
+            elif isinstance(coding, Categories):
+                codings[j] = without_rare_levels(coding, profile)
+                pooled += [coding.column] if codings[j] != coding else []
+        return replace(self, codings=tuple(codings), pooled=tuple(pooled))
 
     @property
     def columns(self) -> list[str]:

@@ -29,6 +29,7 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A mixture of classes, within each of which the columns are independent.
 
     It takes raw frames. Text, booleans and numbers with at most 20 values are categories.
+    Levels that under five rows have share one level, so the model names none of them.
 
     Parameters
     ----------
@@ -149,7 +150,7 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted().scorer_for(table)
 
     def predict(self, X: Any) -> Ints:
-        """Each row's likeliest class. An unseen level is skipped, with a warning."""
+        """Each row's likeliest class. A new level is skipped, or read as a rare one."""
         return np.asarray(self._scores(X).argmax(axis=1))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -208,7 +209,7 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
         scorer = self.scorer_for(table)
         if unseen := self.count_unseen(table):
             where = (f"{counted(n_rows, 'row')} of '{name}'" for name, n_rows in unseen.items())
-            message = f"Levels that the fit never saw are skipped in {listing(where, quote=False)}."
+            message = f"Levels that the fit never saw are in {listing(where, quote=False)}."
             warnings.warn(message, UnseenLevelWarning, stacklevel=3)
         batches = scorer.in_batches(table.codes(scorer.codings), table.numbers(scorer.numbers))
         return np.concatenate([scores for _, scores in batches])

@@ -62,17 +62,27 @@ def item_bounds(n_levels: Ints) -> Ints:
 def least_variances(sample: Sample) -> Floats:
     """A floor for each number's variance, as a class on one value would have infinite density.
 
-    Where many rows tie, as at zero, the floor keeps the tied value's probability from passing
-    one: its density, times the step to the next value.
+    Rows that tie on one value, as at zero, would draw such a class. So where a share p of the
+    weight ties, no deviation may be under p times the column's own. A class of those rows is then
+    no denser than one normal curve over the whole column is at its peak. Where many rows tie, the
+    tied value's probability (its density, times the step to the next value) cannot pass one either.
     """
     floors = np.full(sample.numbers.shape[1], _LEAST_VARIANCE)
     for j, column in enumerate(sample.numbers.T):
         present = ~np.isnan(column)
         values, index = np.unique(column[present], return_inverse=True)
+        if len(values) < 2:
+            continue
         shares = shares_of(np.bincount(index, sample.weights[present]) + 0.0)
-        if len(values) > 1 and shares.max() >= _MANY_TIES:
-            step = np.partition(np.abs(values - values[shares.argmax()]), 1)[1]
-            floors[j] = max(floors[j], step**2 / (2 * np.pi))
+        tied, distances = shares.max(), np.abs(values - values[shares.argmax()])
+        others = np.argsort(distances)[1:]
+        running = np.cumsum(shares[others])
+        # A code such as 9999 inflates the deviation, and a floor from that would blur the rest.
+        # So it is at most that of a normal curve which holds 95% of the other values.
+        reach = distances[others[np.searchsorted(running, 0.95 * running[-1])]]
+        deviation = min(1.0, reach / 1.96)
+        step = distances[others[0]] if tied >= _MANY_TIES else 0.0
+        floors[j] = max(floors[j], (tied * deviation) ** 2, step**2 / (2 * np.pi))
     return floors
 
 

@@ -7,7 +7,7 @@ from fairdisc_plugins.latent._canonical import arrange, thin, uniforms
 from fairdisc_plugins.latent._indicators import Indicators, Missing
 from fairdisc_plugins.latent._mixture import Mixture
 from fairdisc_plugins.latent._packing import Sample, item_bounds
-from fairdisc_plugins.tables import MAX_CELLS, Cells, Coding
+from fairdisc_plugins.tables import MAX_CELLS, MIN_NAMED_ROWS, Cells, Coding
 
 _MOST_POLISHED = 500_000
 """Up to this many cells, the best fit on the sample is finished on all of them."""
@@ -20,12 +20,13 @@ def _coarse(values: Floats) -> Floats:
 
 
 class Problem:
-    """The weights are scaled to the effective sample size, which is what AIC and BIC need."""
+    """The weights are scaled to the effective sample size, which is what AIC and BIC need. It
+    does not depend on the scale of sampling weights, and counts clusters where there are any."""
 
     def __init__(self, indicators: Indicators, cells: Cells, missing: Missing, seed: int) -> None:
         self.indicators = indicators
         self._levels = [
-            self._observed(coding, codes, missing)
+            self._observed(coding, codes, cells.counts.rows, missing)
             for coding, codes in zip(indicators.codings, cells.codes.T, strict=True)
         ]
         self._items = [j for j, levels in enumerate(self._levels) if len(levels)]
@@ -92,6 +93,10 @@ class Problem:
         return self._order.cells, levels, self._order.numbers
 
     @staticmethod
-    def _observed(coding: Coding, codes: Ints, missing: Missing) -> Ints:
-        n_scored = coding.missing_code + (missing == "level")
-        return np.flatnonzero(np.bincount(codes)[:n_scored])
+    def _observed(coding: Coding, codes: Ints, rows: Floats, missing: Missing) -> Ints:
+        """The codes to score. Rare levels that are few even together count as no answer."""
+        level_rows = np.bincount(codes, rows, coding.n_codes)
+        is_scored = level_rows > 0
+        is_scored[coding.missing_code] &= missing == "level"
+        is_scored[coding.unseen_code] = level_rows[coding.unseen_code] >= MIN_NAMED_ROWS
+        return np.flatnonzero(is_scored)

@@ -14,9 +14,9 @@ from fairdisc_plugins.latent._starts import Starts
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """`map`, or a thread pool's. Each climb stands alone, so both give the same answers."""
 
-_WARM_UP_CELLS = 2048
-_WARM_UP_CYCLES = 4
-_HEAT_LOOKUPS = 400_000
+_SMALL_SAMPLE_CELLS = 2048
+_FIRST_CYCLES = 4
+_LARGER_SAMPLE_LOOKUPS = 400_000
 _FINALISTS = 3
 _MOST_MOVES = 4
 # Gains in log-likelihood for each unit of weight.
@@ -24,7 +24,7 @@ RACE_TOLERANCE = 1e-6
 _NEW_OPTIMUM = 1e-5
 _OUT_OF_REACH = 0.5
 """A fit this far behind has merged classes that lie well apart, which only a move can undo."""
-_SAMPLE_DOUBT = 40.0
+_SAMPLING_MARGIN = 40.0
 """A sample's log-likelihoods that differ by this much are over four standard errors apart."""
 
 
@@ -52,8 +52,8 @@ class Search:
             )
 
         width = self.data.joint_levels.shape[1] + self.data.features.shape[1]
-        self._warm_up = thinned(_WARM_UP_CELLS)
-        self._heats = thinned(max(_WARM_UP_CELLS, _HEAT_LOOKUPS // width))
+        self._small_sample = thinned(_SMALL_SAMPLE_CELLS)
+        self._larger_sample = thinned(max(_SMALL_SAMPLE_CELLS, _LARGER_SAMPLE_LOOKUPS // width))
 
     def best(self, n_classes: int, rng: np.random.Generator, mapper: Mapper) -> Fit:
         n_starts = self._n_starts if n_classes > 1 else 1
@@ -86,24 +86,24 @@ class Search:
         return self.converge(fit.theta, tolerance * whole.weights.sum() / self.total, data)
 
     def _race(self, starts: list[Floats], mapper: Mapper, last_cycles: int | None = None) -> Fit:
-        """Successive halving. Starts spend their first, clumsy cycles on a small sample, heats
-        on a larger one if the data is costly, and only the finalists meet all of it."""
+        """Successive halving. Starts spend their first, clumsy cycles on a small sample, then
+        meet a larger one if the data is costly, and only the best few meet all of it."""
         # Few cells make cycles cheap, and an early lead says less than a late one.
-        n_cycles = _WARM_UP_CYCLES * max(1, _WARM_UP_CELLS // len(self.sample.weights))
-        field = self._round(
-            self._warm_up, list(map(Fit, starts)), min(n_cycles, self._max_cycles), mapper
+        n_cycles = _FIRST_CYCLES * max(1, _SMALL_SAMPLE_CELLS // len(self.sample.weights))
+        fits = self._round(
+            self._small_sample, list(map(Fit, starts)), min(n_cycles, self._max_cycles), mapper
         )
-        before = self._warm_up
-        for data, n_left in (self._heats, _FINALISTS), (self.data, 1):
+        before = self._small_sample
+        for data, n_left in (self._larger_sample, _FINALISTS), (self.data, 1):
             if data is not before:
-                field = [Fit(self.starts.softened(f.theta), n_starts=f.n_starts) for f in field]
+                fits = [Fit(self.starts.softened(f.theta), n_starts=f.n_starts) for f in fits]
             before, n_cycles = data, 2
-            while len(field) > n_left:
-                field = self._round(data, field, n_cycles, mapper)
-                field, n_cycles = field[: max(n_left, -(-len(field) // 2))], 2 * n_cycles
-        return self._round(self.data, field, last_cycles or self._max_cycles, mapper)[0]
+            while len(fits) > n_left:
+                fits = self._round(data, fits, n_cycles, mapper)
+                fits, n_cycles = fits[: max(n_left, -(-len(fits) // 2))], 2 * n_cycles
+        return self._round(self.data, fits, last_cycles or self._max_cycles, mapper)[0]
 
-    def _round(self, data: Packed, field: list[Fit], n_cycles: int, mapper: Mapper) -> list[Fit]:
+    def _round(self, data: Packed, fits: list[Fit], n_cycles: int, mapper: Mapper) -> list[Fit]:
         """Advance every fit, and return those still in the running, best first."""
         least_gain = RACE_TOLERANCE * self.total
 
@@ -112,15 +112,15 @@ class Search:
                 return fit
             return Fit(*climb(data, fit.theta, n_cycles, least_gain), fit.n_starts)
 
-        leader, *others = sorted(mapper(advance, field), key=lambda fit: -fit.log_likelihood)
+        leader, *others = sorted(mapper(advance, fits), key=lambda fit: -fit.log_likelihood)
         # A fit that has stopped behind the leader is out, unless a sample could have misled.
-        doubt = 0.0 if data is self.data else _SAMPLE_DOUBT * self.total / len(data.weights)
+        margin = 0.0 if data is self.data else _SAMPLING_MARGIN * self.total / len(data.weights)
         kept = [leader]
         for fit in others:
             if leader.log_likelihood - fit.log_likelihood > _OUT_OF_REACH * self.total:
                 break
             if kept[-1].log_likelihood - fit.log_likelihood <= least_gain / 10:
                 kept[-1] = kept[-1]._replace(n_starts=kept[-1].n_starts + fit.n_starts)
-            elif not fit.converged or leader.log_likelihood - fit.log_likelihood < doubt:
+            elif not fit.converged or leader.log_likelihood - fit.log_likelihood < margin:
                 kept.append(fit)
         return kept

@@ -1,7 +1,7 @@
 """Choose the class count."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +12,7 @@ from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample
 from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Mapper, Search
-from fairdisc_plugins.latent._settings import Criterion
+from fairdisc_plugins.latent._settings import Criterion, Settings
 
 N_FOLDS = 10
 
@@ -54,15 +54,9 @@ class Selection:
         self._held_out: dict[int, float] = {}
         self._folds = self._split(rows) if criterion == "elbow" else []
 
-    def choose(
-        self,
-        counts: Sequence[int],
-        tolerance: float,
-        n_threads: int,
-        is_sound: Callable[[Fit], bool],
-    ) -> int:
-        """Fit every count, and return the best whose classes `is_sound` accepts."""
-        with ThreadPoolExecutor(n_threads) as pool:
+    def best_first(self, counts: Sequence[int], settings: Settings) -> Iterator[Fit]:
+        """Fit every count, and yield the best. To ask for another is to discard that one."""
+        with ThreadPoolExecutor(settings.n_threads) as pool:
             if len(counts) == 1:
                 self._fit(counts[0], pool.map)
             else:
@@ -79,9 +73,10 @@ class Selection:
                         self._refine(count, pool.map)
                     refined.update(waiting)
                     continue
-                self.fits[best] = self._search.converge(self.fits[best].theta, tolerance)
-                if is_sound(self.fits[best]):
-                    return best
+                self.fits[best] = self._search.converge(self.fits[best].theta, settings.tol)
+                yield self.fits[best]
+                if best == 1:
+                    return
                 del self.fits[best]
                 if not self.fits:
                     self._fit(min(best, counts[0]) - 1, pool.map)

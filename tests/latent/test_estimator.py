@@ -77,9 +77,10 @@ def test_an_unseen_level_is_skipped_and_counted(model, people):
         found = model.predict_proba(batch)
     assert model.count_unseen(batch) == {"education": 50}
     # Skipping a level is summing over all that it could have been.
+    levels = model.profiles_.loc["education"].index
     joint = sum(
         model.predict_proba(known) * np.exp(model.score_samples(known))[:, None]
-        for known in (batch.assign(education=level) for level in people["education"].unique())
+        for known in (batch.assign(education=level) for level in levels)
     )
     assert found == pytest.approx(joint / joint.sum(axis=1, keepdims=True))
 
@@ -95,7 +96,7 @@ def test_json_gives_the_same_model_back(model, people):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda d: d.update(version=2), "newer"),
+        (lambda d: d.update(version=3), "newer"),
         (lambda d: d.update(format="other"), "holds 'other'"),
         (lambda d: d.pop("class_sizes"), "no 'class_sizes'"),
         (lambda d: d["class_sizes"].append(0.5), "sum to one"),

@@ -85,7 +85,8 @@ def test_agreement_with_stepmix(case, weighted):
 
 @pytest.mark.parametrize("n_levels", [2, 9])
 def test_no_underflow_at_500_indicators(n_levels):
-    frame = categorical_mixture(400, 500, n_levels, 3)
+    # Five of each row, so that no level is rare.
+    frame = pd.concat([categorical_mixture(200, 500, n_levels, 3)] * 5)
     model = LatentClassModel(3).fit(frame)
     logs = np.log(model.profiles_)
     scores = np.log(model.class_sizes_) + sum(
@@ -140,8 +141,10 @@ def test_whole_weights_are_repeated_rows():
 
 def test_the_scale_of_sampling_weights_does_not_choose_the_count():
     frame, weights = categorical_mixture(900, 8, 3, 3), np.random.default_rng(0).uniform(1, 2, 900)
-    small, large = (LatentClassModel().fit(frame, sample_weight=weights * s) for s in (1e-4, 1e4))
+    small, large = (LatentClassModel().fit(frame, sample_weight=weights * s) for s in (1e-9, 1e9))
     assert small.n_components_ == large.n_components_ == 3
+    pd.testing.assert_frame_equal(small.selection_, large.selection_)
+    assert small.fitted_.effective_size == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
 
 
 @given(st.integers(0, 10**6))
@@ -179,6 +182,24 @@ def test_a_tied_value_cannot_have_a_probability_above_one():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": np.where(rng.random(900) < 0.6, 0, rng.integers(1, 90, 900))})
     assert LatentClassModel(2, continuous="gaussian").fit(frame).score_samples(frame).max() <= 0
+
+
+def test_classes_follow_the_structure_and_not_a_tied_value():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, 2, 2000)
+    frame = pd.DataFrame(rng.normal(2.0 * kind, size=(3, 2000)).T, columns=list("abc"))
+    frame["gain"] = np.where(rng.random(2000) < 0.6, 0, rng.exponential(size=2000))
+    found = LatentClassModel(2, continuous="gaussian").fit(frame).predict(frame)
+    # Classes of the zeros and the rest would give about 0.
+    assert abs(np.corrcoef(found, kind)[0, 1]) > 0.8
+
+
+def test_a_code_for_unknown_does_not_blur_the_tied_values_beside_it():
+    rng = np.random.default_rng(0)
+    ages = np.round(np.concatenate([rng.normal(25, 3, 990), rng.normal(55, 3, 990), [999] * 20]))
+    model = LatentClassModel(3, continuous="gaussian").fit(pd.DataFrame({"age": ages}))
+    assert sorted(model.profiles_.loc["age", "mean"]) == pytest.approx([25, 55, 999], abs=0.5)
+    assert model.profiles_.loc["age", "sd"].max() == pytest.approx(3, abs=0.2)
 
 
 def test_past_the_cap_the_fit_still_covers_every_row():
