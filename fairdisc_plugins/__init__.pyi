@@ -1,6 +1,7 @@
 from .errors import DataError as DataError
 from .errors import DefinitionError as DefinitionError
 from .errors import FairdiscError as FairdiscError
+from .gates import run_suite as run_suite
 from .latent import LatentClassModel as LatentClassModel
 from .measures import Baseline as Baseline
 from .measures import discrepancy_drift as discrepancy_drift

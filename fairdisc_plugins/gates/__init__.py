@@ -1,0 +1,43 @@
+"""Each gate, once, and the running of suites. Nothing here needs Great Expectations."""
+
+from fairdisc_plugins.gates._audit import audit_gates
+from fairdisc_plugins.gates._batch import Batch
+from fairdisc_plugins.gates._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
+from fairdisc_plugins.gates._drift import ExpectGroupDiscrepancyDriftToBeBelow
+from fairdisc_plugins.gates._gate import GATES, Gate, Judgement, ThresholdGate, Topic
+from fairdisc_plugins.gates._outcomes import (
+    ExpectLabelBiasToBeBelow,
+    ExpectOutcomeRatioToBeAbove,
+    ExpectPredictionGapToBeBelow,
+)
+from fairdisc_plugins.gates._results import Check, SuiteResult
+from fairdisc_plugins.gates._run import needed_columns, run_suite
+from fairdisc_plugins.gates._scans import (
+    ExpectNoIndirectSensitiveAttributes,
+    ExpectNoUndeclaredSensitiveAttributes,
+    ExpectSensitiveLeakageToBeBelow,
+)
+from fairdisc_plugins.gates._suite import Suite
+
+__all__ = [
+    "GATES",
+    "Batch",
+    "Check",
+    "ExpectGroupDiscrepancyDriftToBeBelow",
+    "ExpectLabelBiasToBeBelow",
+    "ExpectMaxGroupDiscrepancyToBeBelow",
+    "ExpectNoIndirectSensitiveAttributes",
+    "ExpectNoUndeclaredSensitiveAttributes",
+    "ExpectOutcomeRatioToBeAbove",
+    "ExpectPredictionGapToBeBelow",
+    "ExpectSensitiveLeakageToBeBelow",
+    "Gate",
+    "Judgement",
+    "Suite",
+    "SuiteResult",
+    "ThresholdGate",
+    "Topic",
+    "audit_gates",
+    "needed_columns",
+    "run_suite",
+]

@@ -1,0 +1,28 @@
+"""Some data, opened once for all the gates that check it."""
+
+from typing import Any
+
+from fairdisc_plugins.gates._conditions import Condition, rows_where
+from fairdisc_plugins.tables import Table, WeightType, as_table
+
+
+class Batch:
+    """Gates with the same rows, weights and clusters get one table, and so share the counts and
+    fits that it remembers."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self._tables: dict[str, Table] = {}
+
+    def table(
+        self,
+        condition: Condition | None = None,
+        weights: str | None = None,
+        weight_type: WeightType | None = None,
+        clusters: str | None = None,
+    ) -> Table:
+        key = repr((condition, weights, weight_type, clusters))
+        if key not in self._tables:
+            rows = rows_where(self.data, condition)
+            self._tables[key] = as_table(rows, weights, weight_type, clusters=clusters)
+        return self._tables[key]

@@ -1,0 +1,148 @@
+"""The gates on outcomes: the labels that a model learns from, and the decisions that it makes."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from pydantic.v1 import Field
+
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.gates._arguments import Labels, Name, Names, Number, Parameter, is_parameter
+from fairdisc_plugins.gates._details import Bars, Details, extremes
+from fairdisc_plugins.gates._gate import Topic
+from fairdisc_plugins.gates._grouped import GroupsGate
+from fairdisc_plugins.measures import (
+    GapMetric,
+    LabelBias,
+    LabelMetric,
+    OutcomeRates,
+    PredictionGaps,
+    label_bias,
+    outcome_rates,
+    prediction_gaps,
+)
+from fairdisc_plugins.tables import Table
+from fairdisc_plugins.verdicts import Verdict
+
+
+class OutcomeGate(GroupsGate):
+    favorable_label: Labels = Field(description="The favourable outcome, or a list of them.")
+
+    def _outcome_arguments(self) -> dict[str, Any]:
+        return self._group_arguments() | {"favorable_label": self.favorable_label}
+
+
+class LabelGate(OutcomeGate):
+    target_column: Name = Field(description="The true outcome.")
+
+    advice = (
+        "Ask whether the outcome was decided and recorded fairly, as a model trained on it is "
+        "likely to repeat the gap. To narrow the gap in a model's decisions, use "
+        "`fairdisc debias --method tuned` or `DebiasedClassifier`."
+    )
+    bar_charts: ClassVar = {"rates": Bars("Share of each group with the favourable outcome")}
+
+
+class ExpectOutcomeRatioToBeAbove(LabelGate):
+    """Expect every group to get the favourable outcome nearly as often as the best-off group."""
+
+    threshold: Number = Field(
+        default=0.8, description="The smallest ratio of two groups' rates allowed."
+    )
+
+    sentence = (
+        "Every group of {group_columns} must have {target_column} = {favorable_label} at least "
+        "{threshold} times as often as any other."
+    )
+    scale = "1 is the same rate, 0.5 is half as often"
+    topic = Topic(
+        1,
+        "Outcomes",
+        "Does every group get the good outcome about as often?",
+        "Some groups get the good outcome much less often",
+        0.8,
+    )
+    threshold_range = (0.0, 1.0)
+    is_floor = True
+
+    def measure(self, table: Table) -> OutcomeRates:
+        return outcome_rates(table, **self._outcome_arguments(), target=self.target_column)
+
+    def details(self, result: OutcomeRates, verdict: Verdict) -> Details:
+        return {"rates": extremes(result.rates), "notes": result.notes}
+
+
+class ExpectLabelBiasToBeBelow(LabelGate):
+    """Expect one of SageMaker Clarify's pre-training bias metrics to be small for every pair."""
+
+    metric: LabelMetric | Parameter = Field(description="The metric.")
+    threshold: Number = Field(description="The largest size of the metric allowed.")
+    strata_columns: Names | None = Field(default=None, description="The strata, which CDDL needs.")
+
+    sentence = (
+        "The label bias metric {metric} for {target_column} may not pass {threshold} between any "
+        "two groups of {group_columns}."
+    )
+    scale = "0 is no difference"
+
+    def measure(self, table: Table) -> LabelBias:
+        arguments = self._outcome_arguments()
+        return label_bias(table, **arguments, target=self.target_column, strata=self.strata_columns)
+
+    def details(self, result: LabelBias, verdict: Verdict) -> Details:
+        return {
+            "metrics": result.summary().round(4).to_dict(),
+            "rates": extremes(result.outcome_rates.rates),
+            "notes": result.outcome_rates.notes,
+        }
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if self.metric == "CDDL" and not self.strata_columns:
+            raise DefinitionError("CDDL compares groups within strata, so give strata_columns.")
+
+    def _unused(self) -> Iterator[tuple[str, str]]:
+        yield from super()._unused()
+        if self.metric != "CDDL" and not is_parameter(self.metric):
+            yield "strata_columns", f"on {self.metric}, as only CDDL compares within strata"
+
+
+class ExpectPredictionGapToBeBelow(OutcomeGate):
+    """Expect a model's selection or error rates to be alike across groups."""
+
+    target_column: Name | None = Field(
+        default=None, description="The true outcome, which demographic parity does not need."
+    )
+    prediction_column: Name = Field(description="The model's decisions, in the target's labels.")
+    metric: GapMetric | Parameter = Field(description="The rates that are compared.")
+    threshold: Number = Field(description="The largest gap between two groups allowed.")
+
+    sentence = (
+        "The {metric} gap of {prediction_column} may not pass {threshold} between any two groups "
+        "of {group_columns}."
+    )
+    advice = (
+        "Do not promote this model. Retrain it with `DebiasedClassifier`, with `max_gap` a little "
+        "under this threshold, and look at every gap: closing one can open another."
+    )
+    scale = "0 is the same rate, 0.1 is ten points apart"
+    bar_charts: ClassVar = {
+        "selection_rate": Bars("Share of each group given the favourable decision"),
+        "tpr": Bars("The same share, among those whose true outcome is favourable"),
+        "fpr": Bars("The same share, among those whose true outcome is not"),
+    }
+    threshold_range = (0.0, 1.0)
+
+    def measure(self, table: Table) -> PredictionGaps:
+        columns = {"target": self.target_column, "prediction": self.prediction_column}
+        return prediction_gaps(table, **self._outcome_arguments() | columns)
+
+    def details(self, result: PredictionGaps, verdict: Verdict) -> Details:
+        rates = result.by_group.reindex(columns=list(self.bar_charts))
+        charts = {name: extremes(rates[name]) for name in self.bar_charts}
+        return {"gaps": result.summary().round(4).to_dict(), **charts, "notes": result.notes}
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        needs_target = self.metric != "demographic_parity" and not is_parameter(self.metric)
+        if needs_target and self.target_column is None:
+            raise DefinitionError(f"{self.metric} compares error rates, so give target_column.")

@@ -1,0 +1,175 @@
+"""The gates on columns that give a sensitive one away, or may be sensitive themselves."""
+
+from typing import Any, ClassVar
+
+from pydantic.v1 import Field
+
+from fairdisc_plugins._utils.arguments import check_count
+from fairdisc_plugins.gates._arguments import Labels, Name, Names, Number, Parameter, is_parameter
+from fairdisc_plugins.gates._details import MOST_COLUMNS, Bars, Details, leading
+from fairdisc_plugins.gates._gate import Gate, Topic
+from fairdisc_plugins.gates._grouped import BinnedGate
+from fairdisc_plugins.measures import (
+    LeakageResult,
+    ProxyMethod,
+    ProxyResult,
+    find_proxies,
+    judge_undeclared,
+    rank_sensitive_attributes,
+    sensitive_leakage,
+)
+from fairdisc_plugins.tables import Table
+from fairdisc_plugins.verdicts import Verdict
+
+
+class ScanGate(BinnedGate):
+    sensitive_columns: Names = Field(description="The sensitive columns, each taken alone.")
+    target_column: Name | None = Field(default=None, description="The label, which is not scanned.")
+    allowed_columns: Names | None = Field(
+        default=None, description="Other columns that are not scanned."
+    )
+
+    reads_every_column = True
+
+    def _scan_arguments(self) -> dict[str, Any]:
+        return {
+            "sensitive": self.sensitive_columns,
+            "target": self.target_column,
+            "allowed": self.allowed_columns,
+            "group_bins": self.group_bins,
+        }
+
+
+class ExpectNoIndirectSensitiveAttributes(ScanGate):
+    """Expect no column to be a proxy for a sensitive one."""
+
+    threshold: Number = Field(description="The largest proxy score allowed, from 0 to 1.")
+    method: ProxyMethod | Parameter = Field(
+        default="balanced", description="How a column is scored."
+    )
+
+    sentence = (
+        "No column may stand in for {sensitive_columns} with a proxy score above {threshold}."
+    )
+    advice = (
+        "Dropping the sensitive column is not enough. Remove its proxies too, with "
+        "`fairdisc debias --method remove` or `SensitiveAttributeRemover`, or list those that you "
+        "have reviewed and need in the gate's `allowed_columns`."
+    )
+    scale = "0 is unrelated, 1 is a copy"
+    topic = Topic(
+        3,
+        "Proxies",
+        "Is every other column unrelated to the group?",
+        "Other columns stand in for a sensitive one",
+        0.2,
+    )
+    bar_charts: ClassVar = {"scores": Bars("Proxy score of each column", True)}
+    threshold_range = (0.0, 1.0)
+
+    def measure(self, table: Table) -> ProxyResult:
+        return find_proxies(
+            table,
+            **self._scan_arguments(),
+            threshold=self.threshold,
+            significance=self.significance,
+            method=self.method,
+            near_duplicates=False,
+        )
+
+    def details(self, result: ProxyResult, verdict: Verdict) -> Details:
+        return {
+            "n_proxies": len(result.proxies),
+            "proxies": result.proxies[:MOST_COLUMNS],
+            "inconclusive": result.inconclusive[:MOST_COLUMNS],
+            "scores": leading(result.scores),
+            "notes": result.notes,
+        }
+
+
+class ExpectSensitiveLeakageToBeBelow(ScanGate):
+    """Expect the other columns, all together, not to predict a sensitive one."""
+
+    threshold: Number = Field(description="The largest AUC allowed, from 0.5 (chance) to 1.")
+    random_state: int | Parameter = Field(
+        default=0, description="The seed of the sample and the folds."
+    )
+
+    sentence = (
+        "A model of all the other columns may not predict {sensitive_columns} with an AUC above "
+        "{threshold}, where 0.5 is guessing."
+    )
+    advice = (
+        "Assume that a model can tell the groups apart even if it never sees them. Remove the "
+        "columns that carry the leak if you can, and gate the model's decisions by group."
+    )
+    scale = "0.5 is guessing, 1 is certainty"
+    topic = Topic(
+        4,
+        "Leakage",
+        "Is the group hard to guess from all other columns together?",
+        "The group can be guessed from the other columns",
+        0.7,
+    )
+    bar_charts: ClassVar = {"auc_lost": Bars("AUC lost when each column is shuffled")}
+    threshold_range = (0.5, 1.0)
+
+    def measure(self, table: Table) -> LeakageResult:
+        return sensitive_leakage(table, **self._scan_arguments(), random_state=self.random_state)
+
+    def details(self, result: LeakageResult, verdict: Verdict) -> Details:
+        return {
+            "interval": result.interval,
+            "auc_lost": leading(result.columns),
+            "notes": result.notes,
+        }
+
+
+class ExpectNoUndeclaredSensitiveAttributes(Gate):
+    """Expect the columns that rank as most likely sensitive to have been declared."""
+
+    target_column: Name = Field(description="The true outcome.")
+    favorable_label: Labels = Field(description="The favourable outcome, or a list of them.")
+    declared_columns: Names = Field(description="The columns that a person has reviewed.")
+    top_n: int | Parameter = Field(
+        default=3, description="How many of the best candidates must be declared."
+    )
+
+    sentence = (
+        "The {top_n} columns most likely to be sensitive for {target_column} must be among the "
+        "declared ones: {declared_columns}."
+    )
+    advice = (
+        "The ranking is a hint for a person. Decide whether each column named is sensitive, gate "
+        "on it if so, and add it to `declared_columns` either way."
+    )
+    scale = "higher is more likely to be sensitive"
+    bar_charts: ClassVar = {"alpha": Bars("Sensitivity score (α) of each candidate")}
+    reads_every_column = True
+
+    def measure(self, table: Table) -> Any:
+        declared = table.resolve(self.declared_columns)
+        ranking = rank_sensitive_attributes(
+            table,
+            target=self.target_column,
+            favorable_label=self.favorable_label,
+            significance=self.significance,
+        )
+        [target] = table.resolve(self.target_column)
+        return ranking, judge_undeclared(
+            table, ranking, target, self.favorable_label, declared, self.top_n
+        )
+
+    def judge(self, result: Any) -> Verdict:
+        old = result[1]
+        return Verdict(
+            old.outcome, old.observed, old.reason, old.findings, old.n_failed, old.n_inconclusive
+        )
+
+    def details(self, result: Any, verdict: Verdict) -> Details:
+        return {"alpha": leading(result[0].loc[result[0]["candidate"], "alpha"])}
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if not is_parameter(self.top_n):
+            check_count("top_n", self.top_n)
