@@ -43,3 +43,14 @@ def check_count(name: str, value: object, low: int = 1) -> int:
     raise DefinitionError(
         f"{argument(name)} must be a whole number of at least {low}; got {value!r}."
     )
+
+
+def split_names(typed: Iterable[str] | None, columns: Iterable[str] = ()) -> list[str]:
+    """Read a repeatable option that also takes `a,b`. A column's own name is never split.
+
+    >>> split_names(["sex, race", "pay, net"], columns=["Pay, net"])
+    ['sex', 'race', 'pay, net']
+    """
+    whole = {column.casefold() for column in columns}
+    parts = ([text] if text.casefold() in whole else text.split(",") for text in typed or ())
+    return [name.strip() for names in parts for name in names if name.strip()]

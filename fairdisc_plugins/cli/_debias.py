@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from fairdisc_plugins import files
 from fairdisc_plugins._utils.files import replacing
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.cli import _options as options
@@ -98,18 +99,19 @@ def debias(
     record = record or out.parent / f"{out.name}.changes.json"
     source.protect(out, record)
 
-    from fairdisc_plugins import files as formats
+    import pandas as pd
+
     from fairdisc_plugins.cli._fixes import FIXES, Job
 
-    formats.check_writable(out)
+    files.check_writable(out)
     sheet = source.contents
-    formats.check_writable(out, len(sheet.cells))
-    columns = list(sheet.cells.columns)
+    columns = list(sheet.cells)
     if method != "remove" and weight_column.casefold() in map(str.casefold, columns):
         raise DefinitionError(
             f"The data already has a column {quoted(weight_column)}. Choose another name with "
             "--weight-column."
         )
+    cells = files.cells_for(sheet, out)
     job = Job.of(
         sheet.frame,
         sensitive=split_names(sensitive, columns),
@@ -129,20 +131,20 @@ def debias(
     if keep_sensitive:
         fix = fix.keeping(job.scope.sensitive)
 
-    cells = formats.cells_for(sheet, out).drop(columns=list(fix.removed))
-    if fix.weights is not None:
-        cells[weight_column] = fix.weights
+    kept = {name: column for name, column in cells.items() if name not in fix.removed}
+    added = pd.DataFrame({} if fix.weights is None else {weight_column: fix.weights})
     about = {"source": source.name, "output": out.name, "method": method}
     changes = json.dumps(about | fix.record(job, weight_column), indent=2, ensure_ascii=False)
     with replacing(record) as draft:
         draft.write_text(changes + "\n", encoding="utf-8")
-        formats.write_frame(cells, out, like=sheet)
-    if formats.format_of(out) == "text" and (risky := formats.formula_columns(cells)):
+        files.write_frame(added, out, beside=kept, like=sheet)
+    if files.format_of(out) == "text" and (risky := files.formula_columns(kept)):
         tell(
             f"Note: A spreadsheet would read text in {listing(risky)} as formulas. To open the "
             "data in one, write .xlsx."
         )
-    say(f"Wrote {counted(len(cells), 'row')} to {out}, and what changed to {record}.", bold=True)
+    n_rows = len(sheet.frame)
+    say(f"Wrote {counted(n_rows, 'row')} to {out}, and what changed to {record}.", bold=True)
     _show(fix, weight_column)
     if set(job.scope.sensitive) & set(fix.removed):
         say("To audit or gate the result, write it with --keep-sensitive.")

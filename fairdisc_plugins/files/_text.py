@@ -1,24 +1,30 @@
-"""Read CSV and TSV files as text."""
+"""Split a CSV or TSV file into cells of text, a few megabytes at a time."""
 
 import codecs
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import counted
-from fairdisc_plugins.cli._sources import Source
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.files._layout import HEAD_ROWS, Layout, find_layout
-from fairdisc_plugins.files._sheet import compression_of
+from fairdisc_plugins.files._layout import HEAD_ROWS, find_layout, refuse_totals
+from fairdisc_plugins.files._source import Source, compression_of
+from fairdisc_plugins.tables import TextColumn, decimal_mark
 
 _BLOCK_BYTES = 2**22
+_GROUPED = r"^\D{0,5}[1-9]\d{0,2}[.,]\d{3}\D{0,5}$"
+_CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 def open_text(source: Source) -> io.TextIOWrapper:
@@ -29,51 +35,139 @@ def open_text(source: Source) -> io.TextIOWrapper:
         raise DefinitionError(f"--encoding {source.encoding} is not a text encoding.") from None
 
 
-def read_text(source: Source, most_bytes: float) -> tuple[Iterator[list[Any]], Layout, str]:
-    """The columns in parts of about `most_bytes`, where the table lies, and the separator."""
-    with open_text(source) as file:
-        lines = file.readlines(_BLOCK_BYTES)
-    if "\0\0" in "".join(lines[:2]) or "".join(lines[:1]).count("\0") > 2:
-        raise UnicodeError
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    delimiter = _delimiter(lines[source.skip or 0 :], source)
-    reader = csv.reader(lines, delimiter=delimiter)
-    head, ends = [], [0]
-    for row in islice(reader, HEAD_ROWS + (source.skip or 0)):
-        head.append(row)
-        ends.append(reader.line_num)
-    layout = find_layout([[cell.strip() for cell in row] for row in head], source)
-    if not any(map(any, head[layout.first_row :])):
-        raise DataError(f"{source.name} has no rows of data.")
-    # A space may be part of the separator, as in "a, b".
-    is_spaced = all(c.startswith(" ") for row in head[layout.first_row :] for c in row[1:] if c)
-
-    def columns_of(batches: list[Any]) -> list[Any]:
-        first, *others = pa.Table.from_batches(batches).columns
-        return [first, *(pc.utf8_ltrim(c, " ") if is_spaced else c for c in others)]
-
-    def parts() -> Iterator[list[Any]]:
-        held, n_bytes, n_rows = [], 0, 0
-        for batch in _batches(source, delimiter, ends[layout.first_row], len(layout.names)):
-            if not len(batch):
-                continue
-            held.append(batch)
-            n_bytes, n_rows = n_bytes + batch.nbytes, n_rows + len(batch)
-            if (last := batch.columns[-1][-1].as_py()).endswith("\n") and delimiter in last:
-                raise DataError(f"Data row {n_rows:,} opens a quote that is never closed.")
-            if n_bytes > most_bytes:
-                yield columns_of(held)
-                held, n_bytes = [], 0
-        if held:
-            yield columns_of(held)
-        if not n_rows:
+class TextFile:
+    def __init__(self, source: Source) -> None:
+        with open_text(source) as file:
+            lines = file.readlines(_BLOCK_BYTES)
+        if "\0\0" in "".join(lines[:2]) or "".join(lines[:1]).count("\0") > 2:
+            raise UnicodeError
+        csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+        self.source, self.delimiter = source, _delimiter(lines[source.skip :], source)
+        reader = csv.reader(lines, delimiter=self.delimiter)
+        head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS + (source.skip or 0))]
+        self.layout = find_layout([row for row, _ in head], source)
+        first = self.layout.first_row
+        if not any(any(row) for row, _ in head[first:]):
             raise DataError(f"{source.name} has no rows of data.")
+        self._n_lines_above = head[first - 1][1] if first else 0
+        # A space may be part of the separator, as in "a, b".
+        self._is_spaced = all(c[0] == " " for row, _ in head[first:] for c in row[1:] if c)
+        self.empty = set(self.layout.unnamed)
+        """The columns with no name, and no value in the batches so far."""
+        self._may_group_digits = False
 
-    return parts(), layout, delimiter
+    def batches(self, wanted: Sequence[str]) -> Iterator[Any]:
+        """The wanted columns of every row that is not empty, with each distinct cell held once."""
+        names, n_rows, tail = self.layout.names, 0, deque[Any](maxlen=2)
+        # The first columns show a row of totals, and the last a quote that is never closed.
+        read = list(dict.fromkeys([*wanted, *names[:3], names[-1]]))
+        for batch in progress(self._filled_rows(read, wanted), f"Reading {self.source.name}"):
+            n_rows += len(batch)
+            last = batch[names[-1]][-1].as_py() or ""
+            if last.endswith("\n") and self.delimiter in last:
+                raise DataError(f"Data row {n_rows:,} opens a quote that is never closed.")
+            tail.append(batch.select(names[:3]))
+            yield pa.record_batch({name: self._column(name, batch[name]) for name in wanted})
+        if not n_rows:
+            raise DataError(f"{self.source.name} has no rows of data.")
+        ends = (
+            [x for part in tail for x in part[name][-HEAD_ROWS:].to_pylist()] for name in names[:3]
+        )
+        refuse_totals(ends, self.source)
+
+    def settled(self) -> Source:
+        """The source with its decimal mark, if the batches held a number such as 1,234.
+
+        Any column may settle it, so that it is the same whichever of them are wanted.
+        """
+        if self.source.decimal or not self._may_group_digits:
+            return self.source
+        names = self.layout.names
+        marks = (
+            decimal_mark(TextColumn.of(name, batch[name].dictionary) for name in names)
+            for batch in self._parse(names, names)
+        )
+        return replace(self.source, decimal=next(filter(None, marks), None))
+
+    def _column(self, name: str, cells: Any) -> Any:
+        text = cells.dictionary
+        if name in self.empty and pc.any(pc.match_substring_regex(text, r"\S")).as_py():
+            self.empty.remove(name)
+        if not self._may_group_digits:
+            self._may_group_digits = bool(pc.any(pc.match_substring_regex(text, _GROUPED)).as_py())
+        if self._is_spaced and name != self.layout.names[0]:
+            return pc.dictionary_encode(pc.utf8_ltrim(text, " ")).take(cells.indices)
+        return cells
+
+    def _filled_rows(self, read: list[str], coded: Sequence[str], start: int = 0) -> Iterator[Any]:
+        for place, batch in enumerate(islice(self._parse(read, coded), start, None)):
+            empty = reduce(_still_empty, batch.columns, np.arange(len(batch)))
+            if len(empty) and len(read) < len(self.layout.names):
+                # Only the other columns can tell whether these rows are data.
+                yield from self._filled_rows(self.layout.names, coded, place)
+                return
+            if len(empty) < len(batch):
+                yield batch.take(np.delete(np.arange(len(batch)), empty)) if len(empty) else batch
+
+    def _parse(self, read: list[str], coded: Sequence[str]) -> Iterator[Any]:
+        source, names, ragged = self.source, self.layout.names, []
+
+        def on_ragged(row: Any) -> str:
+            if not row.text.replace(self.delimiter, "").strip():
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        try:
+            with _bytes(source) as stream:
+                yield from arrow_csv.open_csv(
+                    stream,
+                    arrow_csv.ReadOptions(
+                        column_names=names,
+                        skip_rows=self._n_lines_above,
+                        encoding=source.encoding,
+                        block_size=_BLOCK_BYTES,
+                        use_threads=False,  # Threads lose the line numbers.
+                    ),
+                    arrow_csv.ParseOptions(
+                        delimiter=self.delimiter,
+                        newlines_in_values=True,
+                        invalid_row_handler=on_ragged,
+                    ),
+                    arrow_csv.ConvertOptions(
+                        include_columns=read,
+                        column_types=dict.fromkeys(read, pa.string())
+                        | dict.fromkeys(coded, _CODED),
+                        null_values=[""],
+                        strings_can_be_null=True,
+                        quoted_strings_can_be_null=False,
+                    ),
+                )
+        except pa.ArrowInvalid as error:
+            if "UTF8" in str(error):
+                raise UnicodeError from None
+            if not ragged:
+                raise DataError(f"A quote in {source.name} seems never to be closed.") from None
+            raise DataError(
+                f"Line {ragged[0].number:,} of {source.name} has "
+                f"{counted(ragged[0].actual_columns, 'cell')}, but the table has {len(names)}. "
+                "Remove it if it is not data; put quotes around a value that holds "
+                f"{self.delimiter!r}."
+            ) from None
+
+
+def _still_empty(rows: Any, column: Any) -> Any:
+    if not len(rows):
+        return rows
+    is_coded = column.type == _CODED
+    text = column.dictionary if is_coded else column
+    is_blank = pc.or_(pc.utf8_is_space(text), pc.equal(text, ""))
+    is_blank = is_blank.take(column.indices) if is_coded else is_blank
+    return rows[is_blank.fill_null(True).to_numpy(zero_copy_only=False)[rows]]
 
 
 def _bytes(source: Source) -> Any:
-    return pa.input_stream(source.path.open("rb"), compression=compression_of(source.path))
+    return pa.input_stream(source.path, compression=compression_of(source.path))
 
 
 def _delimiter(lines: list[str], source: Source) -> str:
@@ -90,43 +184,3 @@ def _delimiter(lines: list[str], source: Source) -> str:
         return max(((n_rows, width) for width, n_rows in widths.items()), default=(0, 0))
 
     return max("\t;,|", key=fit)
-
-
-def _batches(source: Source, delimiter: str, n_skipped: int, width: int) -> Iterator[Any]:
-    ragged = []
-
-    def on_ragged(row: Any) -> str:
-        if not row.text.replace(delimiter, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    names = [str(j) for j in range(width)]
-    try:
-        with _bytes(source) as stream:
-            yield from arrow_csv.open_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=n_skipped,
-                    encoding=source.encoding,
-                    block_size=_BLOCK_BYTES,
-                    use_threads=False,  # Threads lose the line numbers.
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-    except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
-            raise UnicodeError from None
-        if not ragged:
-            raise DataError(
-                f"Cannot split {source.name} into rows; a quote may never be closed."
-            ) from None
-        raise DataError(
-            f"Line {ragged[0].number:,} of {source.name} has "
-            f"{counted(ragged[0].actual_columns, 'cell')}, but the table has {width}. Remove it if "
-            f"it is not data; put quotes around a value that holds {delimiter!r}."
-        ) from None

@@ -1,10 +1,9 @@
 """Write rows in the format that a file's name asks for, with every value as it was."""
 
 import datetime
-import io
-import json
-import math
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +14,27 @@ import pyarrow.parquet as pq
 
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins._utils.files import replacing
+from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.files._sheet import (
-    Sheet,
+from fairdisc_plugins.files._cells import (
+    Cells,
     as_arrow,
-    compression_of,
-    extension,
-    format_of,
+    as_json,
+    as_text,
+    exact_number,
+    identity,
+    is_finite,
+    is_text,
 )
+from fairdisc_plugins.files._read import Sheet
+from fairdisc_plugins.files._source import compression_of, extension, format_of
 
 _WRITABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx")
-_SHEET_ROWS, _CELL_LETTERS, _EXACT_DIGITS = 1_048_575, 32_767, 15
+_SHEET_ROWS, _CELL_LETTERS, _ROWS_AT_ONCE = 1_048_575, 32_767, 10_000
+# What XML would drop or refuse, and text that looks like a workbook's escape for it.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)|^\s(?=\s*$)")
+_FORMULA = r"^[=@]|^[+-].*[A-Za-z].*[(!|]"
 
 
 def check_writable(path: Path, n_rows: int = 0) -> None:
@@ -42,106 +50,196 @@ def check_writable(path: Path, n_rows: int = 0) -> None:
             raise DataError(f"A workbook holds {_SHEET_ROWS:,} rows, and there are {n_rows:,}.")
 
 
-def cells_for(sheet: Sheet, path: Path) -> pd.DataFrame:
-    """The cells to copy. Leaving CSV for a format with types, numbers become numbers."""
-    if sheet.delimiter is None or format_of(path) == "text":
-        return sheet.cells
-    numbers = sheet.frame.select_dtypes("number").convert_dtypes()
-    return sheet.cells.mask(sheet.cells == "").assign(**dict(numbers.items()))  # type: ignore[arg-type]
+def cells_for(sheet: Sheet, path: Path) -> dict[str, Cells]:
+    """The cells as the file will hold them. A value that it cannot hold is refused now."""
+    check_writable(path, len(sheet.frame))
+    columns = {}
+    for name, cells in progress(sheet.cells.items(), "Checking values", len(sheet.cells)):
+        if sheet.delimiter is not None and format_of(path) != "text":
+            cells = _numbers_if_exact(cells, sheet.frame[name], sheet.decimal)
+        columns[name] = _convert(name, cells, path)
+    return columns
 
 
-def write_frame(frame: pd.DataFrame, path: Path, like: Sheet | None = None) -> None:
-    """Write it whole or not at all. A CSV file takes the separator and decimal mark of `like`."""
+def write_frame(
+    frame: pd.DataFrame, path: Path, beside: Mapping[str, Cells] = {}, like: Sheet | None = None
+) -> None:
+    """Write it whole or not at all, to the right of any columns from `cells_for`.
+
+    A CSV file takes the separator and decimal mark of `like`.
+    """
     check_writable(path, len(frame))
+    columns, has_commas = dict(beside), like and like.delimiter and like.decimal == ","
+    for name, series in frame.items():
+        cells = _convert(
+            str(name), series.astype(object).where(series.notna(), None).tolist(), path
+        )
+        if has_commas and format_of(path) == "text" and series.dtype.kind == "f":
+            cells = pc.replace_substring(cells, ".", ",")
+        columns[str(name)] = cells
     with replacing(path) as draft:
         if format_of(path) == "parquet":
-            columns = {name: as_arrow(frame[name], nested=True) for name in frame.columns}
             pq.write_table(pa.table(columns), draft)
         elif format_of(path) == "excel":
-            _write_workbook(frame, draft)
+            _write_workbook(columns, draft)
         else:
-            stream = pa.output_stream(draft, compression=compression_of(path))
-            with io.TextIOWrapper(stream, "utf-8", newline="") as file:
-                if format_of(path) == "json":
-                    _write_json_lines(frame, file)
-                else:
-                    _write_text(frame, file, extension(path), like)
+            separator = ";" if like and like.delimiter == ";" else ","
+            lines = _csv(columns, "\t" if extension(path) == ".tsv" else separator)
+            with pa.output_stream(draft, compression=compression_of(path)) as file:
+                for text in _json_lines(columns) if format_of(path) == "json" else lines:
+                    file.write(text.encode())
 
 
-def formula_columns(frame: pd.DataFrame) -> list[str]:
-    """The columns with a name or a value that a spreadsheet would run, if it opened them as CSV."""
-    pattern = r"^[=@]|^[+-].*[A-Za-z].*[(!|]"
+def formula_columns(columns: Mapping[str, Cells]) -> list[str]:
+    """The columns of CSV with a name or a value that a spreadsheet would run."""
     return [
-        name for name in frame.columns if re.match(pattern, name) or _matches(frame[name], pattern)
+        name
+        for name, cells in columns.items()
+        if re.match(_FORMULA, name) or pc.any(pc.match_substring_regex(cells, _FORMULA)).as_py()
     ]
 
 
-def _matches(cells: "pd.Series[Any]", pattern: str) -> bool:
-    column = as_arrow(cells)
-    is_text = column.type in (pa.string(), pa.large_string())
-    return is_text and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+def _numbers_if_exact(cells: Any, measured: "pd.Series[Any]", decimal: str) -> Any:
+    """The text of a CSV column as numbers, unless that loses a unit, a digit or a distinction."""
+    text = cells.cast(pa.string())
+    if measured.dtype.kind not in "if":
+        return text
+    filled = pc.if_else(pc.equal(text, ""), None, text)
+    if decimal == "," and pc.any(pc.match_substring(filled, ".")).as_py():
+        return text
+    plain = pc.replace_substring(filled, decimal, ".")
+    for kind in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            numbers = plain.cast(kind)
+            long = pc.unique(plain.filter(pc.match_substring_regex(plain, r"(?i).{16}|e")))
+            is_exact = all(type(exact_number(x)) is float for x in long.to_pylist())
+            if pc.count_distinct(numbers) == pc.count_distinct(plain) and is_exact:
+                return numbers
+    return text
 
 
-def _rows(frame: pd.DataFrame) -> Any:
-    """Python's own values, with None for missing."""
-    columns = (frame[name].tolist() for name in frame.columns)
-    return (
-        [None if value is pd.NA or value is pd.NaT or value != value else value for value in row]
-        for row in zip(*columns, strict=True)
-    )
+def _convert(name: str, cells: Cells, path: Path) -> Cells:
+    form, written = format_of(path), cells
+    if form == "parquet" and not isinstance(cells, list):
+        return cells
+    if form == "text" and is_text(cells):
+        return cells.cast(pa.string())
+    values = cells if isinstance(cells, list) else _python_values(name, cells)
+    if form == "parquet":
+        written = as_arrow(values)
+    elif form == "text":
+        written = pa.array(map(as_text, values), pa.string())
+    elif form == "json":
+        written = pa.array(map(as_json, values), pa.string())
+    else:
+        written = list(map(_workbook_value, values))
+        for row, value in enumerate(written, 1):
+            if isinstance(value, str) and len(value) > _CELL_LETTERS:
+                raise DataError(
+                    f"In column {quoted(name)}, data row {row:,} is too long for a workbook, whose "
+                    f"cells hold {_CELL_LETTERS:,} characters. Write .csv or .parquet."
+                )
+    if form == "excel" or is_text(written):
+        _refuse_merging(name, values, written if form == "excel" else written.to_pylist(), path)
+    return written
 
 
-def _write_text(frame: pd.DataFrame, file: Any, suffix: str, like: Sheet | None) -> None:
-    is_copy = like is not None and like.delimiter is not None
-    delimiter = "\t" if suffix == ".tsv" else ";" if like and like.delimiter == ";" else ","
-    # The writer quotes a carriage return only if lines end in one.
-    has_return = any(_matches(frame[name], "\r") for name in frame.columns)
-    frame.to_csv(
-        file,
-        sep=delimiter,
-        index=False,
-        decimal=like.decimal if like and is_copy else ".",
-        lineterminator="\r\n" if has_return else "\n",
-    )
+def _python_values(name: str, cells: Any) -> list[Any]:
+    """Arrow spells what Python cannot hold: a time's nanoseconds, and years past 9999."""
+    with suppress(OverflowError, ValueError):
+        if "time64[ns]" not in str(cells.type):
+            return list(cells.to_pylist())
+    if pa.types.is_nested(cells.type) or pa.types.is_duration(cells.type):
+        raise DataError(f"Only .parquet can hold the times in column {quoted(name)}.")
+    return list(cells.cast(pa.string()).to_pylist())
 
 
-def _write_json_lines(frame: pd.DataFrame, file: Any) -> None:
-    for row in _rows(frame):
-        values = (str(x) if isinstance(x, float) and math.isinf(x) else x for x in row)
-        record = dict(zip(frame.columns, values, strict=True))
-        file.write(json.dumps(record, default=str) + "\n")
+def _refuse_merging(name: str, values: list[Any], written: list[Any], path: Path) -> None:
+    first: dict[Any, int] = {}
+    for row, cell in enumerate(written):
+        earlier = first.setdefault((type(cell), cell), row)
+        if values[earlier] is not values[row] and identity(values[earlier]) != identity(
+            values[row]
+        ):
+            raise DataError(
+                f"In column {quoted(name)}, data rows {earlier + 1:,} and {row + 1:,} differ, but "
+                f"would be the same in {extension(path)}, as 1 and '1', or a blank and '', can be. "
+                "Write another format, or give the column one type."
+            )
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+def _workbook_value(value: Any) -> Any:
+    """A cell holds a float, or a time to the millisecond from March 1900. All else is text."""
+    if value is None or isinstance(value, bool):
+        return value
+    if is_finite(value):
+        # A spreadsheet shows 15 digits, and would seem to change a longer code or amount.
+        fits = type(value) is float or len(str(value).lstrip("-").replace(".", "")) <= 15
+        fits = fits and (type(value) is float or "E" not in str(value))
+    elif isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        micro, nano, early, long = (
+            getattr(value, "microsecond", getattr(value, "microseconds", 0)) % 1000,
+            getattr(value, "nanosecond", getattr(value, "nanoseconds", 0)),
+            isinstance(value, datetime.date) and (value.year, value.month) < (1900, 3),
+            abs(getattr(value, "days", 0)) > 1_000_000,
+        )
+        fits = not (micro or nano or early or long or getattr(value, "tzinfo", None))
+    else:
+        fits = False
+    return value if fits else _escape(as_text(value) or "") or None
+
+
+def _escape(text: str) -> str:
+    return _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def _parts(columns: Mapping[str, Cells]) -> Iterator[list[Cells]]:
+    starts = range(0, max(map(len, columns.values()), default=0), _ROWS_AT_ONCE)
+    for start in progress(starts, "Writing"):
+        yield [cells[start : start + _ROWS_AT_ONCE] for cells in columns.values()]
+
+
+def _csv(columns: Mapping[str, Cells], separator: str) -> Iterator[str]:
+    """Empty text is quoted, which tells it from a missing value. No library's writer does both
+    that and leave other cells bare."""
+
+    def lines(part: list[Any]) -> str:
+        cells = [
+            pc.if_else(
+                pc.match_substring_regex(text, f'^$|^ | $|[{separator}"\r\n]'),
+                pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""),
+                text,
+            ).fill_null("" if len(part) > 1 else '""')  # Readers skip an empty line.
+            for text in part
+        ]
+        return "\n".join(pc.binary_join_element_wise(*cells, separator).to_pylist()) + "\n"
+
+    yield lines([pa.array([name]) for name in columns])
+    yield from map(lines, _parts(columns))
+
+
+def _json_lines(columns: Mapping[str, Cells]) -> Iterator[str]:
+    keys = [f"{as_json(name)}: " for name in columns]
+    for part in _parts(columns):
+        rows = zip(*(cells.to_pylist() for cells in part), strict=True)
+        yield "".join(f"{{{', '.join(map(str.__add__, keys, row))}}}\n" for row in rows)
+
+
+def _write_workbook(columns: Mapping[str, Cells], path: Path) -> None:
     openpyxl = import_extra("openpyxl", "excel")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("data")
 
     def cell(value: Any) -> Any:
-        if value is None or _fits_a_cell(value):
+        if not (isinstance(value, str) or is_finite(value)):
             return value
-        text = str(value)
-        if len(text) > _CELL_LETTERS or openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.search(text):
-            raise DataError(
-                f"A workbook cannot hold the value {quoted(text, 30)}: it is too long or has "
-                "control characters. Write .csv or .parquet."
-            )
-        made = openpyxl.cell.WriteOnlyCell(sheet, text)
-        made.data_type = "s"  # Left alone, "=1+1" would be saved as a formula.
+        # Left alone, "=1+1" would be saved as a formula, and a float would lose its last digit.
+        made = openpyxl.cell.WriteOnlyCell(sheet, str(value))
+        made.data_type = "s" if isinstance(value, str) else "n"
         return made
 
-    try:
-        sheet.append([cell(str(name)) for name in frame.columns])
-        for row in _rows(frame):
-            sheet.append([cell(value) for value in row])
-    finally:
-        # Saving is also what closes and removes the library's own temporary file.
-        book.save(path)
-
-
-def _fits_a_cell(value: Any) -> bool:
-    if isinstance(value, int):
-        return len(str(abs(value))) <= _EXACT_DIGITS
-    if isinstance(value, datetime.date | datetime.time):
-        return getattr(value, "tzinfo", None) is None
-    return isinstance(value, float) and math.isfinite(value)
+    sheet.append([cell(_escape(name)) for name in columns])
+    for part in _parts(columns):
+        for row in zip(*part, strict=True):
+            sheet.append(list(map(cell, row)))
+    book.save(path)

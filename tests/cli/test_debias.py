@@ -140,10 +140,42 @@ def test_a_link_to_the_input_is_the_input(folder):
         assert "change the input" in refusal("debias", "in.csv", *SEX, "--out", out)
 
 
-def test_a_failed_write_leaves_nothing(folder):
-    unfair(600).replace({"north": "a\x01b"}).to_csv("in.csv", index=False)
-    assert "control characters" in refusal("debias", "in.csv", *SEX, "--out", "out.xlsx")
+def test_a_value_that_cannot_be_written_is_refused_before_the_work(folder, monkeypatch):
+    monkeypatch.setattr("fairdisc_plugins.cli._fixes.FIXES", {})
+    unfair(600).assign(story=["a" * 40_000] + ["b"] * 599).to_csv("in.csv", index=False)
+    assert "too long" in refusal("debias", "in.csv", *SEX, "--out", "out.xlsx")
     assert [path.name for path in folder.iterdir()] == ["in.csv"]
+
+
+def test_ignored_columns_keep_their_values():
+    vectors = np.random.default_rng(0).random((300, 1200)).tolist()
+    prices = ["$12", "€12", "£12"] * 100
+    unfair(300).assign(vector=vectors, price=prices).to_parquet("in.parquet")
+    options = [*SEX, "--method", "remove", "--keep-sensitive", "--ignore", "vector,price"]
+    debias(*options, source="in.parquet")
+    debias(*options, source="out.csv", out="out.parquet")
+    written = pd.read_parquet("out.parquet")
+    assert list(map(json.loads, written["vector"])) == vectors
+    assert written["price"].tolist() == prices
+
+
+def test_codes_are_groups_when_text_says_so(folder):
+    unfair(3000).assign(area=np.arange(3000) % 25 + 100).to_csv("in.csv", index=False)
+    assert "is cut into" not in debias("--sensitive", "area", "--text", "area").out
+    assert not record(folder).get("group_bins")
+
+
+@pytest.mark.parametrize("name", ["./~t.csv", "~t.csv", "~t.parquet", "~t.xlsx", "~t.jsonl"])
+def test_a_name_may_begin_with_a_tilde(folder, name):
+    unfair(300).to_csv("in.csv", index=False)
+    debias(*SEX, "--method", "remove", "--keep-sensitive", out=name)
+    debias(*SEX, "--method", "remove", source=name, out="~u.csv")
+    assert len(as_text(folder / "~u.csv")) == 300
+
+
+def test_what_the_reader_chose_is_told(folder):
+    (folder / "titled.csv").write_text("Staff\n" + (folder / "in.csv").read_text())
+    assert "Note: Skipped 1 line" in debias(*SEX, "--method", "remove", source="titled.csv").err
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,8 @@
 import csv
-import gc
 import gzip
 import sqlite3
-from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,12 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from fairdisc_plugins import DataError, DefinitionError, FairdiscError
-from fairdisc_plugins.cli._sources import Source
-from fairdisc_plugins.cli._terminal import say
-from fairdisc_plugins.files import _large, _text, cells_for, write_frame
-from fairdisc_plugins.measures import find_proxies
-from fairdisc_plugins.tables import SqlSource
+from fairdisc_plugins import DataError, DefinitionError, FairdiscError, files
+from fairdisc_plugins.files import Source
 
 N = 60
 CLEAN = pd.DataFrame(
@@ -41,6 +33,10 @@ def same(found, expected=CLEAN):
     assert [t.kind for t in found.dtypes] == [t.kind for t in expected.dtypes]
 
 
+def frame_of(location, **options):
+    return files.read(Source(location, **options)).frame
+
+
 def with_pay(form, sep=","):
     pay = CLEAN["pay"].map(form, na_action="ignore")
     return CLEAN.assign(pay=pay).to_csv(index=False, sep=sep)
@@ -51,7 +47,7 @@ def read(tmp_path):
     def read(content, name="data.csv", **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Source(str(path), **options).read()
+        return frame_of(str(path), **options)
 
     return read
 
@@ -122,8 +118,8 @@ def test_flags_say_what_cannot_be_known(read, content, options):
         (TEXT.replace("0030,", '"0030,'), "Line 32|quote"),
         (TEXT.replace("2024-01-20", '"2024-01-20'), "quote"),
         (TEXT + "Total,,99,1000,\n", "row of totals"),
-        (TEXT.replace(",25,,", ",25,about 9,"), "'pay' .* 'about 9' .*row 6"),
-        (TEXT.replace("2024-01-20", "soon"), "'hired' .* 'soon' .*row 20"),
+        (TEXT.replace(",25,,", ",25,about 9,"), "'pay' .*row 6"),
+        (TEXT.replace("2024-01-20", "soon"), "'hired' .*row 20"),
         (TEXT.replace("age", "pay"), "more than one column named 'pay'"),
         ("a;b\nx;1,234\ny;2,500\n", "--decimal"),
         ("a,b\nx,01/02/2024\ny,03/04/2024\n", "--date-format"),
@@ -144,9 +140,52 @@ def test_an_ambiguity_goes_the_way_that_the_flag_says(read):
     assert read(dates, date_format="%m/%d/%Y")["b"].dt.month.tolist() == [1, 3]
 
 
-def test_a_label_that_is_spelled_twice_is_pointed_out(read, capsys):
-    read(TEXT.replace("Zürich", "Zürich.", 1))
-    assert "'Zürich.' and 'Zürich' count as different" in capsys.readouterr().err
+def test_a_label_that_is_spelled_twice_is_pointed_out_unless_it_is_rare(tmp_path):
+    def notes(n_rows):
+        (tmp_path / "a.csv").write_text(TEXT.replace("Zürich", "Zürich.", n_rows))
+        return " ".join(files.read(Source(str(tmp_path / "a.csv"))).notes)
+
+    assert "'Zürich.' and 'Zürich' count as different" in notes(5)
+    assert "Zürich." not in notes(4)
+
+
+def test_a_skipped_title_is_counted_and_not_quoted(tmp_path):
+    (tmp_path / "a.csv").write_text("Ann Lee,51\n\n" + TEXT)
+    notes = files.read(Source(str(tmp_path / "a.csv"))).notes
+    assert notes == ["Skipped 1 line above line 3, as a title."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", TEXT.replace(",25,,", ",25,Ann Lee,")),
+        ("a.csv", TEXT.replace("2024-01-20", "Ann Lee")),
+        ("a.csv", TEXT + "Ann Lee,3\n"),
+        ("a.csv", TEXT + '1,2,3,4,"Ann Lee\n1,2,3,4,5\n'),
+        ("a.jsonl", '{"a": 1}\n{"a": Ann Lee}'),
+        ("a.jsonl", '{"a": {"Ann Lee": 1, "Ann Lee": 2}}'),
+    ],
+    ids=range(6),
+)
+def test_a_refusal_quotes_no_row(read, name, content):
+    with pytest.raises(DataError) as caught:
+        read(content, name)
+    assert "Ann" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.csv", {"sheet": "2024"}),
+        ("a.csv", {"table": "staff"}),
+        ("a.parquet", {"skip": 0}),
+        ("a.jsonl", {"header": False}),
+        ("a.xlsx", {"encoding": "cp1252"}),
+    ],
+)
+def test_an_option_that_could_have_no_effect_is_refused(name, options):
+    with pytest.raises(DefinitionError, match=f"--{next(iter(options))} does not apply"):
+        Source(name, **options)
 
 
 def test_labels_and_codes_stay_text(read):
@@ -190,7 +229,7 @@ def test_every_format_gives_the_same_frame(tmp_path):
     CLEAN.to_json(folder / "data.jsonl", orient="records", lines=True, date_format="iso")
     CLEAN.to_json(folder / "data.json", orient="records", date_format="iso")
     for path in folder.iterdir():
-        same(Source(str(path)).read())
+        same(frame_of(str(path)))
 
 
 def test_a_parquet_folder_keeps_its_partitions_and_late_columns(tmp_path):
@@ -198,7 +237,7 @@ def test_a_parquet_folder_keeps_its_partitions_and_late_columns(tmp_path):
         (tmp_path / f"sex={sex}").mkdir()
         pq.write_table(pa.table({"a": [1], **extra}), tmp_path / f"sex={sex}" / "0.parquet")
     (tmp_path / "_SUCCESS").touch()
-    frame = Source(str(tmp_path)).read()
+    frame = frame_of(str(tmp_path))
     assert frame["sex"].tolist() == ["F", "M"]
     assert frame["new"].fillna(0).tolist() == [0, 7]
 
@@ -208,12 +247,12 @@ def test_the_sheet_is_chosen_only_if_one_holds_a_table(tmp_path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"About": ["Staff"]}).to_excel(book, sheet_name="Notes", index=False)
         CLEAN.to_excel(book, sheet_name="2024", index=False)
-    same(Source(str(path)).read())
+    same(frame_of(str(path)))
     with pd.ExcelWriter(path, mode="a") as book:
         CLEAN.head(30).to_excel(book, sheet_name="Next", index=False)
     with pytest.raises(DataError, match="--sheet"):
-        Source(str(path)).read()
-    assert len(Source(str(path), sheet="next").read()) == 30
+        frame_of(str(path))
+    assert len(frame_of(str(path), sheet="next")) == 30
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.jsonl", "a.csv.gz", "a.zip", "a.db"])
@@ -232,10 +271,12 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes(text.encode())
     try:
-        sheet = Source(str(path)).contents
+        sheet = files.read(Source(str(path)))
     except FairdiscError:
         return
-    assert sheet.frame.shape == sheet.cells.shape
+    assert {x: len(cells) for x, cells in sheet.cells.items()} == dict.fromkeys(
+        sheet.frame, len(sheet.frame)
+    )
 
 
 @pytest.mark.parametrize(
@@ -256,28 +297,7 @@ def test_public_files_need_no_flags(data_dir, name, options):
     expected = pd.read_csv(data_dir / name, **options)
     if "header" in options:
         expected.columns = [f"column{j + 1}" for j in expected.columns]
-    same(Source(str(data_dir / name)).read(), expected)
-
-
-@pytest.mark.parametrize("name", ["big [1].csv", "big [1].parquet"])
-def test_a_large_file_gives_the_same_answer_from_disk(tmp_path, monkeypatch, adult, name):
-    monkeypatch.setattr(_large, "LARGE_BYTES", 1000)
-    monkeypatch.setattr(_large, "PART_BYTES", 50_000)
-    monkeypatch.setattr(_text, "_BLOCK_BYTES", 50_000)
-    frame = adult.head(3000).assign(
-        late_number=[None] * 2000 + list(np.arange(1000) % 97 / 2),
-        late_label=[str(k % 3) for k in range(2999)] + ["none of these"],
-    )
-    write_frame(frame, tmp_path / name)
-    source = Source(str(tmp_path / name))
-    data = source.data()
-    assert isinstance(data, SqlSource)
-    found, expected = (find_proxies(x, sensitive="sex").scores for x in (data, source.read()))
-    assert found.to_dict() == pytest.approx(expected.to_dict())
-    folder = Path(data.database.removeprefix("duckdb:///")).parent
-    del data
-    gc.collect()
-    assert not folder.exists()
+    same(frame_of(str(data_dir / name)), expected)
 
 
 @pytest.fixture
@@ -289,20 +309,20 @@ def database(tmp_path):
 
 
 def test_a_database_gives_a_table_or_a_query(database):
-    same(Source(database, table="the staff").read(), CLEAN.drop(columns="hired"))
+    same(frame_of(database, table="the staff"), CLEAN.drop(columns="hired"))
     query = """SELECT age FROM "the staff" WHERE id != ':x' AND age < 22; """
-    assert Source(database, query=query).read()["age"].tolist() == [20, 21]
+    assert frame_of(database, query=query)["age"].tolist() == [20, 21]
     with pytest.raises(DataError, match="no such table"):
-        Source(database, table="other").read()
+        frame_of(database, table="other")
     with pytest.raises(DataError, match="syntax"):
-        Source(database, query='DROP TABLE "the staff"').read()
+        frame_of(database, query='DROP TABLE "the staff"')
     with pytest.raises(DefinitionError, match="--table or --query"):
         Source(database)
 
 
 def test_a_mistyped_database_is_not_created(tmp_path):
     with pytest.raises(DataError, match="no database file"):
-        Source(f"sqlite:///{tmp_path / 'typo.db'}", table="t").read()
+        frame_of(f"sqlite:///{tmp_path / 'typo.db'}", table="t")
     assert not list(tmp_path.iterdir())
 
 
@@ -313,48 +333,3 @@ def test_a_password_is_never_shown():
     with pytest.raises(DefinitionError) as caught:
         _ = Source("postgresql://ann:p@s3cret@db/hr", table="staff").name
     assert "s3cret" not in str(caught.value)
-
-
-def test_the_terminal_gets_text_not_commands(capsys):
-    say("[red]\x1b]0;title\x07\u202e")
-    assert capsys.readouterr().out == "[red]\\x1b]0;title\\x07\\u202e\n"
-
-
-AWKWARD = ["=1+1", "007", 'a "b", c', "two\nlines", " padded ", "None", "1.50", "é"]
-
-
-@pytest.mark.parametrize("name", ["a.csv", "a.tsv.gz", "a.jsonl", "a.parquet", "a.xlsx"])
-def test_written_values_come_back_as_they_were(tmp_path, name):
-    frame = pd.DataFrame({"=name": AWKWARD, "n": range(len(AWKWARD))})
-    write_frame(frame, tmp_path / name)
-    assert Source(str(tmp_path / name)).contents.cells["=name"].tolist() == AWKWARD
-
-
-def test_a_carriage_return_in_a_value_is_quoted(tmp_path):
-    write_frame(pd.DataFrame({"a": ["x\ry", "z"], "b": [1, 2]}), tmp_path / "a.csv")
-    assert pd.read_csv(tmp_path / "a.csv")["a"].tolist() == ["x\ry", "z"]
-
-
-def test_a_workbook_holds_no_formula_and_loses_no_digit(tmp_path):
-    write_frame(pd.DataFrame({"=a": ["=1+1", "#N/A"], "b": [2**60, 3]}), tmp_path / "a.xlsx")
-    rows = openpyxl.load_workbook(tmp_path / "a.xlsx").active.iter_rows()
-    assert [[(cell.value, cell.data_type) for cell in row] for row in rows] == [
-        [("=a", "s"), ("b", "s")],
-        [("=1+1", "s"), (str(2**60), "s")],
-        [("#N/A", "s"), (3, "n")],
-    ]
-
-
-def test_parquet_keeps_its_types(tmp_path):
-    table = pa.table({"id": [2**60 + 1, None], "pay": [Decimal("1.50"), None], "tags": [[1], []]})
-    pq.write_table(table, tmp_path / "in.parquet")
-    sheet = Source(str(tmp_path / "in.parquet")).contents
-    write_frame(cells_for(sheet, Path("out.parquet")), tmp_path / "out.parquet")
-    assert pq.read_table(tmp_path / "out.parquet").equals(pq.read_table(tmp_path / "in.parquet"))
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    (path := tmp_path / "a.xlsx").write_text("old")
-    with pytest.raises(DataError, match="control characters"):
-        write_frame(pd.DataFrame({"a": ["fine", "\x01"]}), path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,9 @@
+from ._read import Sheet as Sheet
+from ._read import open_data as open_data
+from ._read import read as read
+from ._source import Source as Source
+from ._source import format_of as format_of
+from ._write import cells_for as cells_for
+from ._write import check_writable as check_writable
+from ._write import formula_columns as formula_columns
+from ._write import write_frame as write_frame
