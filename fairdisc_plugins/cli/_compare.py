@@ -49,7 +49,7 @@ def compare(
     from fairdisc_plugins import comparison
     from fairdisc_plugins._utils.files import replacing
     from fairdisc_plugins.files import check_writable, write_frame
-    from fairdisc_plugins.report import choose_scope
+    from fairdisc_plugins.roles import choose_scope
     from fairdisc_plugins.tables import as_table
 
     source.protect(out, plot)
@@ -58,7 +58,7 @@ def compare(
     if plot is not None and plot.suffix.lower() not in _PICTURES:
         raise DefinitionError(f"--plot must end in one of {', '.join(_PICTURES)}.")
     group_bins, frame = options.read_bins(bins), source.read()
-    table, ignored = as_table(frame), split_names(ignore, frame.columns)
+    table, ignored = as_table(frame, weights, whole="sampling"), split_names(ignore, frame.columns)
     scope = choose_scope(
         table,
         sensitive=split_names(sensitive, frame.columns),
@@ -70,7 +70,7 @@ def compare(
     for note in [*scope.assumptions, *scope.notes]:
         tell(f"Note: {note}")
     result = comparison.compare(
-        frame,
+        table,
         sensitive=scope.sensitive,
         target=target,
         favorable_label=scope.favorable,
@@ -78,7 +78,6 @@ def compare(
         models=split_names([models]),
         privileged=privileged or None,
         ignore=ignored,
-        weights=weights,
         group_bins=scope.group_bins or None,
         max_gap=max_gap,
         n_splits=splits,

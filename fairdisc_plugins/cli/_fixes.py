@@ -12,13 +12,14 @@ from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.cli._options import read_labels
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures import find_proxies, read_outcomes
+from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing import (
     LatentClassReweighing,
     SensitiveAttributeRemover,
     TunedDebiaser,
+    as_sample_weight,
 )
-from fairdisc_plugins.report import Scope, check_indicators, choose_scope, default_indicators
+from fairdisc_plugins.roles import Scope, choose_scope, default_indicators, read_outcomes
 from fairdisc_plugins.tables import MemoryTable, WeightType, frame_table, summarise_weights
 
 _FORMAT, _VERSION = "fairdisc-changes", 1
@@ -35,7 +36,6 @@ class Job:
     frame: pd.DataFrame
     table: MemoryTable
     scope: Scope
-    indicators: list[str]
     keep: list[str]
     weights: Floats | None
     seed: int
@@ -47,7 +47,6 @@ class Job:
         *,
         target: str | None,
         favorable: list[str] | None,
-        indicators: list[str],
         keep: list[str],
         ignore: list[str],
         weights: str | None,
@@ -59,16 +58,14 @@ class Job:
         if weights is not None:
             [name] = table.resolve(weights)
             base = table.column(name).numbers
-            # The pre-processors take whole weights for counts, so others must not look whole.
             if summarise_weights(base).reading(quoted(name), weight_type) == "sampling":
-                base = base / base.mean()
+                base = as_sample_weight(base)
             ignore = [*ignore, weights]
         labels = read_labels(favorable, table, target)
         scope = choose_scope(table, target=target, favorable_label=labels, ignore=ignore, **roles)
         if not scope.features:
             raise DataError("There is nothing to fix: no other column holds usable values.")
-        named = check_indicators(table, scope, indicators)
-        return cls(frame, table, scope, named, table.resolve(keep), base, seed)
+        return cls(frame, table, scope, table.resolve(keep), base, seed)
 
     @property
     def inputs(self) -> pd.DataFrame:
@@ -142,10 +139,12 @@ def remove(job: Job, threshold: float = 0.2) -> Fix:
 
 
 def reweigh(job: Job, by_label: bool = False) -> Fix:
-    scope, indicators = job.scope, job.indicators
+    scope, indicators = job.scope, job.scope.indicators
     if not indicators:
         scan = find_proxies(job.inputs, sensitive=scope.sensitive, **job.shared)
-        indicators = default_indicators(job.table, scope.features, [scan])
+        indicators = default_indicators(
+            job.table, scope.features, scan.proxies, scan.near_duplicates
+        )
     if not indicators:
         raise DataError("No column can serve as an indicator. Name some with --indicators.")
     reweigher = LatentClassReweighing(

@@ -15,10 +15,10 @@ from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins.comparison._runs import Prepared
-from fairdisc_plugins.comparison._task import Rows, Split, Task
+from fairdisc_plugins.comparison._task import Examples, Split, Task
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.measures import GroupBins
 from fairdisc_plugins.preprocessing import FrameEncoder
+from fairdisc_plugins.roles import GroupBins
 
 LFR_ROWS = 1000
 """LFR takes numerical gradients, so its time is 5,000 passes over the rows that it is fitted on."""
@@ -59,6 +59,8 @@ def read_dataset(
     task = Task.read(
         frame, sensitive, _LABEL, dataset.favorable_label, privileged, ignore, weights, group_bins
     )
+    if not dataset.instance_weights.all():
+        dataset = dataset.subset(np.flatnonzero(dataset.instance_weights))
     return replace(task, dataset=dataset)
 
 
@@ -73,7 +75,7 @@ def disparate_impact_remover(split: Split) -> Prepared:
 def lfr(split: Split) -> Prepared:
     method, dataset_of = algorithms().LFR(*_sides(split), seed=split.seed), _encoded(split)
 
-    def unaware(rows: Rows) -> Any:
+    def unaware(rows: Examples) -> Any:
         dataset = dataset_of(rows)
         return _with_features(dataset, ~_is_sensitive(dataset, split))
 
@@ -88,7 +90,7 @@ def users_transformer(transformer: Any, split: Split) -> Prepared:
 
 
 def _apply(
-    method: Any, split: Split, dataset_of: Callable[[Rows], Any], most_rows: int | None = None
+    method: Any, split: Split, dataset_of: Callable[[Examples], Any], most_rows: int | None = None
 ) -> Prepared:
     train, before = split.train, dataset_of(split.train)
 
@@ -99,7 +101,7 @@ def _apply(
     if _defines(method, "predict") and not _defines(method, "transform"):
         method.fit(before)
 
-        def predict(rows: Rows) -> Any:
+        def predict(rows: Examples) -> Any:
             return (method.predict(dataset_of(rows)).labels == before.favorable_label) + 0
 
         note = "It trains its own model, which stands in each table."
@@ -154,12 +156,12 @@ def _learn_repair(before: Any, after: Any, attribute: str) -> Callable[[Any], An
     return repair
 
 
-def _encoded(split: Split) -> Callable[[Rows], Any]:
+def _encoded(split: Split) -> Callable[[Examples], Any]:
     """Datasets of one-hot levels and standardised numbers, where 1 is privileged or favourable."""
     fitted, name = FrameEncoder().fit(split.unaware(split.train)), _attribute(split)
     dataset_type = import_extra("aif360.datasets", "compare").BinaryLabelDataset
 
-    def dataset_of(rows: Rows) -> Any:
+    def dataset_of(rows: Examples) -> Any:
         frame = pd.DataFrame(
             fitted.transform(split.unaware(rows)), columns=fitted.get_feature_names_out()
         )
@@ -177,7 +179,7 @@ def _encoded(split: Split) -> Callable[[Rows], Any]:
     return dataset_of
 
 
-def _subset(split: Split, rows: Rows) -> Any:
+def _subset(split: Split, rows: Examples) -> Any:
     """Some rows of the user's dataset, with the labels and sensitive values that `rows` has."""
     whole = split.dataset
     dataset, names = whole.subset(rows.position), tuple(rows.X.columns)

@@ -14,6 +14,7 @@ from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.comparison._models import two_labels
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures import find_proxies
+from fairdisc_plugins.roles import is_identifier
 from fairdisc_plugins.tables import MemoryTable, choose_coding, frame_table, number_combinations
 
 Repair: TypeAlias = Literal["coupling", "factorization"]
@@ -74,7 +75,7 @@ class Capuchin(BaseEstimator):  # type: ignore[misc]
         if not isinstance(X, pd.DataFrame):
             raise DefinitionError(f"X must be a pandas frame; got {type(X).__name__}.")
         label, classes = two_labels(y, len(X))
-        table = frame_table(X, sample_weight, "sampling")
+        table = frame_table(X, sample_weight, whole="sampling")
         self._choose_columns(table)
         weight = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
         # The table has no rows of zero weight.
@@ -105,7 +106,7 @@ class Capuchin(BaseEstimator):  # type: ignore[misc]
             self.admissible_ = [
                 profile.column
                 for profile in table.profiles(others)
-                if profile.column not in found and not profile.is_identifier
+                if profile.column not in found and not is_identifier(profile)
             ]
         self.inadmissible_ = [*sensitive, *(x for x in others if x not in self.admissible_)]
 

@@ -17,7 +17,7 @@ from fairdisc_plugins.comparison._result import METRICS, Comparison
 from fairdisc_plugins.comparison._runs import run
 from fairdisc_plugins.comparison._task import Task
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.measures import GroupBins
+from fairdisc_plugins.roles import GroupBins
 
 _TYPES = {
     **dict.fromkeys([*METRICS, "seconds"], "float64"),
@@ -58,7 +58,7 @@ def compare(
     sensitive
         One column, or several for their intersections. Gaps are the largest between any groups.
     target, favorable_label
-        The outcome, and its favourable label or labels: by default, 1.
+        The outcome, and its favourable label or labels. A target of 0 and 1 needs none.
     methods
         Names from `METHODS`, AIF360 Transformers and scikit-learn style pre-processors, as a list
         or a mapping from the names to show. By default, the quick ones; `"all"` is every name.
@@ -96,9 +96,8 @@ def compare(
     chosen = choose_methods(methods, check_number("max_gap", max_gap, 0, 1))
     classifiers, seed = choose_models(models), as_seed(random_state)
     if not is_dataset(data):
-        favorable = 1 if favorable_label is None else favorable_label
         task = Task.read(
-            data, sensitive, target, favorable, privileged, ignore, weights, group_bins
+            data, sensitive, target, favorable_label, privileged, ignore, weights, group_bins
         )
     elif target is None and favorable_label is None and weights is None:
         task = read_dataset(data, sensitive, privileged, ignore, group_bins)

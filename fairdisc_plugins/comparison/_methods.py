@@ -18,7 +18,7 @@ from fairdisc_plugins.comparison._models import by_name
 from fairdisc_plugins.comparison._nsga import NSGAFeatureSelector
 from fairdisc_plugins.comparison._result import MAJORITY
 from fairdisc_plugins.comparison._runs import Method, Prepared
-from fairdisc_plugins.comparison._task import Rows, Split
+from fairdisc_plugins.comparison._task import Examples, Split
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing import (
     FrameEncoder,
@@ -30,7 +30,7 @@ from fairdisc_plugins.preprocessing import (
 _N_CONSTRUCTED = 10
 
 
-def _selecting(split: Split, select: Callable[[Rows], pd.DataFrame]) -> Prepared:
+def _selecting(split: Split, select: Callable[[Examples], pd.DataFrame]) -> Prepared:
     return Prepared(select(split.train), split.train.y, split.train.weight, select)
 
 
@@ -88,7 +88,7 @@ def _correlation_remover(split: Split) -> Prepared:
     fitted = FrameEncoder().fit(split.unaware(split.train))
     groups = np.unique(split.train.group)[1:]
 
-    def matrix(rows: Rows) -> Any:
+    def matrix(rows: Examples) -> Any:
         return np.hstack([rows.group[:, None] == groups, fitted.transform(split.unaware(rows))])
 
     remover = _fairlearn("preprocessing").CorrelationRemover(
@@ -106,7 +106,7 @@ def _exponentiated_gradient(split: Split, model: Any) -> Prepared:
     )
     mixture.fit(fitted.transform(split.unaware(train)), train.y, sensitive_features=train.group)
 
-    def predict(rows: Rows) -> Any:
+    def predict(rows: Examples) -> Any:
         return mixture.predict(fitted.transform(split.unaware(rows)), random_state=split.seed)
 
     note = "In-processing, for reference; its predictions are randomised."
@@ -139,7 +139,7 @@ def _fit(estimator: Any, split: Split) -> Prepared:
         frame = pd.DataFrame(values.toarray() if hasattr(values, "toarray") else values)
         return frame.drop(columns=split.sensitive, errors="ignore").reset_index(drop=True)
 
-    def transform(rows: Rows) -> pd.DataFrame:
+    def transform(rows: Examples) -> pd.DataFrame:
         return unaware(estimator.transform(rows.X) if hasattr(estimator, "transform") else rows.X)
 
     return Prepared(unaware(X), np.asarray(y), weight, transform)

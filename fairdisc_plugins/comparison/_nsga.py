@@ -19,8 +19,8 @@ from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins.comparison._models import two_labels
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.measures import find_groups
 from fairdisc_plugins.preprocessing import FrameEncoder
+from fairdisc_plugins.roles import find_groups, is_identifier
 from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
 
 _SCREENED_COLUMNS = 20
@@ -195,7 +195,7 @@ def _construct(table: MemoryTable, columns: list[str], y: Any, most: int) -> dic
     numbers = [p.column for p in profiles if p.kind == "number"]
     # Pairs grow with the square of the width, so only the strongest numbers are combined.
     numbers = sorted(numbers, key=lambda x: -strength(table.column(x).numbers))[:_SCREENED_COLUMNS]
-    codings = [Categories.of(p) for p in profiles if p.kind == "category" and not p.is_identifier]
+    codings = [Categories.of(p) for p in profiles if p.kind == "category" and not is_identifier(p)]
     features = {f"log({name})": _Feature("log", name) for name in numbers}
     features |= {f"{a} x {b}": _Feature("product", a, b) for a, b in combinations(numbers, 2)}
     for name, coding in product(numbers, codings):

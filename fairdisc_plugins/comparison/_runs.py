@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins.comparison._models import fit_model
-from fairdisc_plugins.comparison._task import Rows, Split, Task
+from fairdisc_plugins.comparison._task import Examples, Split, Task
 from fairdisc_plugins.errors import DataError, FairdiscError
 from fairdisc_plugins.measures import prediction_gaps, sensitive_leakage
+from fairdisc_plugins.tables import as_table
 
 _LEAKAGE_ROWS = 5000
 _PROBE_ROWS = 2000
@@ -31,9 +32,9 @@ class Prepared:
     X: pd.DataFrame
     y: Ints
     weight: Any
-    transform: Callable[[Rows], pd.DataFrame]
+    transform: Callable[[Examples], pd.DataFrame]
     note: str | None = None
-    predict: Callable[[Rows], Any] | None = None
+    predict: Callable[[Examples], Any] | None = None
     """Set by a method that trains its own model."""
 
 
@@ -74,7 +75,7 @@ def run(
 class _Trial:
     """Shares a method's work among the models, unless it depends on the model."""
 
-    def __init__(self, method: Method, task: Task, split: Split, test: Rows) -> None:
+    def __init__(self, method: Method, task: Task, split: Split, test: Examples) -> None:
         self._method, self._task, self._split, self._test = method, task, split, test
         self._outcome: tuple[Prepared, dict[str, Any]] | Exception | None = None
         self._unlabelled = replace(test, y=np.zeros_like(test.y), weight=None)
@@ -128,15 +129,14 @@ class _Trial:
         return not outputs[0].equals(outputs[1])
 
 
-def _metrics(test: Rows, decisions: Any) -> dict[str, float]:
+def _metrics(test: Examples, decisions: Any) -> dict[str, float]:
     scored = pd.DataFrame({"group": test.group, "y": test.y, "p": np.ravel(decisions)})
     gaps = prediction_gaps(
-        scored,
+        as_table(scored, test.weight, whole="sampling"),
         groups="group",
         target="y",
         prediction="p",
-        weights=test.weight,
-        weight_type="sampling",
+        favorable_label=1,
     )
     return {
         "accuracy": gaps.accuracy,
@@ -148,16 +148,14 @@ def _metrics(test: Rows, decisions: Any) -> dict[str, float]:
     }
 
 
-def _leakage(features: pd.DataFrame, test: Rows, seed: int) -> float:
+def _leakage(features: pd.DataFrame, test: Examples, seed: int) -> float:
     """How well the group can be told from what the model is given."""
     if features.shape[1] == 0:
         return 0.5
     numbered = features.set_axis([str(j) for j in range(features.shape[1])], axis=1)
     return sensitive_leakage(
-        numbered.assign(group=test.group),
+        as_table(numbered.assign(group=test.group), test.weight, whole="sampling"),
         sensitive="group",
-        weights=test.weight,
-        weight_type="sampling",
         max_rows=_LEAKAGE_ROWS,
         random_state=seed,
     ).auc

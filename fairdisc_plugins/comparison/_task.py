@@ -11,14 +11,25 @@ from fairdisc_plugins._utils.arguments import Columns, as_list
 from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, find_groups, read_outcomes
-from fairdisc_plugins.tables import Groups, MemoryTable, frame_table, label_key
+from fairdisc_plugins.preprocessing import as_sample_weight
+from fairdisc_plugins.roles import (
+    MIN_GROUP_ROWS,
+    GroupBins,
+    choose_favorable,
+    find_groups,
+    is_identifier,
+    list_groups,
+    read_both_outcomes,
+)
+from fairdisc_plugins.tables import Groups, MemoryTable, as_table, frame_table, label_key
 
 OTHERS = "(others)"
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Examples:
+    """Labelled rows, to train or to test on."""
+
     X: pd.DataFrame
     """The features, and the sensitive columns as their groups' labels."""
     y: Ints
@@ -26,7 +37,7 @@ class Rows:
     weight: Floats | None
     group: Ints
     position: Ints
-    """Each row's place in the user's data."""
+    """Each row's place in the user's data, among the rows that have any weight."""
     group_position: Ints
     """The place that each row's sensitive values come from."""
 
@@ -45,7 +56,7 @@ class Rows:
 class Split:
     """All that a method may learn from. The held-out rows are not in it."""
 
-    train: Rows
+    train: Examples
     sensitive: list[str]
     privileged: int
     """The group that two-group methods set against the rest."""
@@ -53,13 +64,13 @@ class Split:
     dataset: Any = None
     """The user's `BinaryLabelDataset`, in whose terms their Transformers were set up."""
 
-    def unaware(self, rows: Rows) -> pd.DataFrame:
+    def unaware(self, rows: Examples) -> pd.DataFrame:
         return rows.X.drop(columns=self.sensitive)
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    rows: Rows
+    rows: Examples
     sensitive: list[str]
     labels: list[Any]
     """Each group's name."""
@@ -81,14 +92,15 @@ class Task:
     ) -> Self:
         if sensitive is None or target is None:
             raise DefinitionError("With a frame, name the sensitive and target columns.")
-        whole = frame_table(data)
-        table = frame_table(data, weights, "sampling")
+        # The argument is for sampling weights, so whole numbers are not ambiguous here.
+        open_table: Any = as_table if isinstance(data, MemoryTable) else frame_table
+        table: MemoryTable = open_table(data, weights, whole="sampling")
         names, targets = table.resolve(sensitive), table.resolve(target)
         if len(targets) != 1 or targets[0] in names:
             raise DefinitionError("Name one target column, which is not a sensitive one.")
         groups = find_groups(table, names, group_bins)
-        outcomes = read_outcomes(table, targets[0], favorable_label)
-        outcomes.require_unfavorable()
+        favorable, _ = choose_favorable(table, targets[0], favorable_label)
+        outcomes = read_both_outcomes(table, targets[0], favorable)
         outcome = table.codes([outcomes.coding])[:, 0]
         columns, notes = _features(table, [*names, *targets, *table.resolve(ignore)])
 
@@ -96,19 +108,15 @@ class Task:
         parts = np.array(groups.parts, dtype=object)
         if privileged is not None:
             is_chosen = _chosen_groups(groups, privileged)
-            labels = [OTHERS, listing(groups.index[is_chosen], quote=False)]
+            labels = [OTHERS, listing(as_list(privileged), quote=False)]
             group, parts = is_chosen[group] + 0, np.array(labels, dtype=object)[:, None]
         X = pd.DataFrame({name: table.column(name).series.array for name in columns})
         for name, part in zip(names, parts.T, strict=True):
             X[name] = part.astype(str)[group]
 
-        weight, position = None, np.arange(whole.n_rows)
-        if weights is not None:
-            weight = table.counts.weight / table.counts.weight.mean()
-            named = isinstance(weights, str)
-            given = whole.numbers(whole.resolve(weights))[:, 0] if named else weights  # type: ignore[arg-type]
-            position = np.flatnonzero(given)
-        rows = Rows(X, outcomes.is_favorable[outcome] + 0, weight, group, position, position)
+        given, position = table.counts.weight, np.arange(table.n_rows)
+        weight = as_sample_weight(given) if np.ptp(given) else None
+        rows = Examples(X, outcomes.is_favorable[outcome] + 0, weight, group, position, position)
         known = np.flatnonzero(outcome != outcomes.coding.missing_code)
         if n_unknown := len(X) - len(known):
             notes.append(f"Left out for a missing target: {counted(n_unknown, 'row')}.")
@@ -123,14 +131,12 @@ class Task:
                 "There are too few rows to split: two groups, and both outcomes, each need "
                 f"{np.ceil(4 / share):.0f}."
             )
-        small = [
-            x for x, n in zip(self.labels, sizes, strict=True) if n * test_size < MIN_GROUP_ROWS
-        ]
+        is_small = sizes * test_size < MIN_GROUP_ROWS
+        small = list_groups([self.labels[k] for k in np.flatnonzero(is_small)], sizes[is_small])
         advice = "so noise widens the gaps; merge groups, or name the privileged one"
-        note = f"Under {MIN_GROUP_ROWS} rows of {listing(small)} are held out, {advice}."
-        return [note] if small else []
+        return [f"Under {MIN_GROUP_ROWS} rows of {small} are held out, {advice}."] if small else []
 
-    def split(self, number: int, test_size: float, seed: int) -> tuple[Split, Rows]:
+    def split(self, number: int, test_size: float, seed: int) -> tuple[Split, Examples]:
         """The same share of each group and outcome is held out, however small the group."""
         rng = np.random.default_rng([seed, number])
         order = np.lexsort([rng.random(len(self.rows.y)), self.rows.y, self.rows.group])
@@ -141,7 +147,7 @@ class Task:
             train, self.sensitive, privileged, int(rng.integers(2**31)), self.dataset
         ), test
 
-    def regrouped(self, rows: Rows) -> Rows:
+    def regrouped(self, rows: Examples) -> Examples:
         """The same rows, with the sensitive values dealt out afresh."""
         order = np.random.default_rng(0).permutation(len(rows.y))
         moved = {name: rows.X[name].to_numpy()[order] for name in self.sensitive}
@@ -151,7 +157,7 @@ class Task:
 
 def _features(table: MemoryTable, left_out: list[str]) -> tuple[list[str], list[str]]:
     profiles = table.profiles([name for name in table.columns if name not in left_out])
-    identifiers = [profile.column for profile in profiles if profile.is_identifier]
+    identifiers = [profile.column for profile in profiles if is_identifier(profile)]
     columns = [p.column for p in profiles if p.column not in identifiers]
     if not columns:
         raise DataError(f"No feature is left once {listing(left_out + identifiers)} are set aside.")
@@ -165,7 +171,7 @@ def _chosen_groups(groups: Groups, privileged: Any) -> Any:
     if strays := [label for label in as_list(privileged) if label_key(label) not in keys]:
         raise DataError(
             f"The privileged group {listing(strays)} is not in {quoted(groups.columns[0])}, "
-            f"which holds {listing(groups.labels, 10)}."
+            f"which holds {list_groups(groups.labels, groups.counts.rows, 10)}."
         )
     wanted = set(map(label_key, as_list(privileged)))
     is_chosen = np.array([key in wanted for key in keys])
@@ -174,7 +180,7 @@ def _chosen_groups(groups: Groups, privileged: Any) -> Any:
     return is_chosen
 
 
-def _best_off(rows: Rows) -> int:
+def _best_off(rows: Examples) -> int:
     """The group with the highest favourable rate; a tiny one only if there is no other."""
     weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
     rates = ratio(np.bincount(rows.group, weight * rows.y), np.bincount(rows.group, weight))

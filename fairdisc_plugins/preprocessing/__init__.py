@@ -1,6 +1,7 @@
 """scikit-learn estimators that remove bias from training data."""
 
 from fairdisc_plugins.preprocessing._classifier import DebiasedClassifier
+from fairdisc_plugins.preprocessing._inputs import as_sample_weight
 from fairdisc_plugins.preprocessing._models import (
     FrameEncoder,
     default_classifier,
@@ -20,6 +21,7 @@ __all__ = [
     "TunedDebiaser",
     "TunedMetric",
     "UnreachableGapError",
+    "as_sample_weight",
     "default_classifier",
     "fit_weighted",
     "removal_path",

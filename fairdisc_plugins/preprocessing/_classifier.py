@@ -8,7 +8,6 @@ from sklearn.utils.metaestimators import available_if
 
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.estimators import as_seed
-from fairdisc_plugins.measures import GroupBins
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator, label_array, select
 from fairdisc_plugins.preprocessing._models import (
     FrameEncoder,
@@ -17,6 +16,7 @@ from fairdisc_plugins.preprocessing._models import (
     takes_frames,
 )
 from fairdisc_plugins.preprocessing._tuned import TunedDebiaser, TunedMetric
+from fairdisc_plugins.roles import GroupBins
 
 
 def _estimator_has(method: str) -> Any:
@@ -83,7 +83,7 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         kept = select(frame, self.features_)
         self.encoder_ = None if takes_frames(self.estimator) else FrameEncoder().fit(kept)
         features = self._encode(kept)
-        estimator = choose_classifier(self.estimator, seed, features.shape[1])
+        estimator = choose_classifier(self.estimator, seed)
         self.estimator_ = fit_weighted(estimator, features, label_array(y), weights)
         self.classes_ = np.asarray(self.estimator_.classes_)
         return self

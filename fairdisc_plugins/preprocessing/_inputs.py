@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins._utils.estimators import as_named_frame, is_array, record_columns
-from fairdisc_plugins._utils.wording import listing
-from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures import read_outcomes
+from fairdisc_plugins._utils.wording import argument, counted, listing
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.roles import choose_favorable, read_outcomes
 from fairdisc_plugins.tables import MemoryTable, frame_table, resolve_name
 
 
@@ -94,8 +94,8 @@ class Labels:
     """The unfavourable label, then the favourable one."""
 
     @classmethod
-    def of(cls, y: Any, favorable_label: Any) -> Self:
-        """With no `favorable_label`, the label that sorts last is favourable."""
+    def of(cls, y: Any, favorable_label: Any, *, either_will_do: bool = True) -> Self:
+        """The default `favorable_label` is that of `choose_favorable`."""
         values = label_array(y)
         if (kind := type_of_target(values, "y", raise_unknown=True)) == "continuous":
             raise DataError(
@@ -103,13 +103,16 @@ class Labels:
             )
         classes = np.unique(values)
         if kind != "binary":
-            raise DataError(f"Only binary classification is supported. y holds {listing(classes)}.")
+            raise DataError(
+                f"Only binary classification is supported. y holds {len(classes):,} labels."
+            )
         if len(classes) < 2:
             raise DataError(f"y needs two labels, but holds one class: {listing(classes)}.")
-        if favorable_label is None:
-            return cls(classes)
         table = frame_table(pd.DataFrame({"y": classes}))
-        outcomes = read_outcomes(table, "y", favorable_label)
+        labels, _ = choose_favorable(table, "y", favorable_label, either_will_do=either_will_do)
+        if not labels:
+            raise DefinitionError(f"Name {argument('favorable_label')}: one of {listing(classes)}.")
+        outcomes = read_outcomes(table, "y", labels)
         flags = outcomes.is_favorable[table.codes([outcomes.coding])[:, 0]]
         if flags.all():
             raise DataError(f"Both labels of y count as favourable: {listing(classes)}.")
@@ -118,7 +121,9 @@ class Labels:
     def is_favorable(self, y: Any) -> Flags:
         values = label_array(y)
         if not (known := np.isin(values, self.classes)).all():
-            raise DataError(f"y has labels that the fit never saw: {listing(set(values[~known]))}.")
+            raise DataError(
+                f"The fit never saw the label of {counted((~known).sum(), 'row')} of y."
+            )
         return np.asarray(values == self.classes[1])
 
 
@@ -145,6 +150,11 @@ def read_weights(frame: Any, n_rows: int, sample_weight: Any) -> Floats:
 def weighted(frame: Any, table: MemoryTable, weights: Floats) -> MemoryTable:
     """The table to measure on. Whole weights count rows, as elsewhere in scikit-learn."""
     return table if (weights == 1).all() else frame_table(frame, weights, whole="frequency")
+
+
+def as_sample_weight(weights: Floats) -> Floats:
+    """Sampling weights, scaled to a mean of one so that no estimator takes them for counts."""
+    return np.asarray(weights / weights[weights > 0].mean())
 
 
 def _column_labels(frame: Any) -> list[Any]:

@@ -16,7 +16,8 @@ from fairdisc_plugins._utils.arrays import Floats, row_batches
 from fairdisc_plugins._utils.estimators import seeded
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
-from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
+from fairdisc_plugins.roles import fit_features, is_identifier
+from fairdisc_plugins.tables import frame_table
 
 _ROWS_AT_ONCE = 1024
 _WIDE = 300
@@ -46,31 +47,18 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         check_count("max_levels", self.max_levels)
         _, table, _ = self._read_training(X, None)
-        self._levels: dict[str, tuple[Categories, NDArray[Any]]] = {}
-        self._scales: dict[str, tuple[float, float, bool]] = {}
-        features: list[tuple[str, str]] = []
-        for profile in table.profiles(table.columns):
-            name = profile.column
-            if profile.kind != "category":
-                values = table.column(name).numbers
-                known = values[np.isfinite(values)]
-                has_gaps = len(known) < len(values)
-                mean, spread = (known.mean(), known.std()) if len(known) else (0.0, 0.0)
-                self._scales[name] = mean, spread if spread > 1e-12 * abs(mean) else 1.0, has_gaps
-                features += [(name, name), *[(name, f"{name} is missing")] * has_gaps]
-            elif not profile.is_identifier:
-                coding = Categories.of(profile)
-                sizes = np.bincount(table.codes([coding])[:, 0])
-                common = np.argsort(-sizes, kind="stable")[: self.max_levels]
-                self._levels[name] = coding, np.sort(common[sizes[common] > 0])
-                features += [(name, f"{name}={coding.names[k]}") for k in self._levels[name][1]]
-        self.sources_ = np.array([source for source, _ in features], dtype=object)
-        self._names = np.array([feature for _, feature in features], dtype=object)
+        self._features = {
+            p.column: fit_features(table, p.column, self.max_levels)
+            for p in table.profiles(table.columns)
+            if p.kind != "category" or not is_identifier(p)
+        }
+        sources = [column for column, found in self._features.items() for _ in found.names]
+        self.sources_ = np.array(sources, dtype=object)
         return self
 
     def transform(self, X: Any) -> Floats:
         table = frame_table(self._read(X))
-        blocks = [self._encode(table, name) for name in dict.fromkeys(self.sources_)]
+        blocks = [found.encode(table) for found in self._features.values()]
         matrix = np.empty((table.n_rows, len(self.sources_)))
         for rows in row_batches(table.n_rows if blocks else 0, _ROWS_AT_ONCE):
             matrix[rows] = np.vstack([block[:, rows] for block in blocks]).T
@@ -78,32 +66,32 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
-        return self._names.copy()
-
-    def _encode(self, table: MemoryTable, name: str) -> NDArray[Any]:
-        """Features x rows, which is several times quicker to make than the reverse."""
-        column = table.column(table.resolve(name)[0])
-        if name in self._levels:
-            coding, levels = self._levels[name]
-            return np.asarray(column.encode(coding) == levels.astype(coding.code_type)[:, None])
-        mean, spread, has_gaps = self._scales[name]
-        known = np.isfinite(column.numbers)
-        scaled = np.where(known, (column.numbers - mean) / spread, 0.0)
-        return np.array([scaled, ~known]) if has_gaps else scaled[None]
+        return np.array([x for found in self._features.values() for x in found.names], dtype=object)
 
 
-def default_classifier(n_features: int = 0) -> Any:
-    """The model that is used when the user gives none: a logistic regression.
+class DefaultClassifier(LogisticRegression):  # type: ignore[misc]
+    """A logistic regression that takes the quicker of two solvers, which reach the same answer."""
 
-    `n_features` picks the quicker of two solvers, which reach the same answer.
-    """
-    return LogisticRegression(solver="newton-cg" if n_features > _WIDE else "newton-cholesky")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        asked: str = self.get_params()["solver"]
+        if asked == "newton-cholesky" and np.shape(X)[-1] > _WIDE:
+            self.solver = "newton-cg"
+        try:
+            super().fit(X, y, sample_weight)
+        finally:
+            self.solver = asked
+        return self
 
 
-def choose_classifier(estimator: Any, seed: int, n_features: int = 0) -> Any:
+def default_classifier() -> Any:
+    """The model that is used when the user gives none: a logistic regression."""
+    return DefaultClassifier(solver="newton-cholesky")
+
+
+def choose_classifier(estimator: Any, seed: int) -> Any:
     """A fresh copy of the user's classifier, seeded wherever the user has not seeded it."""
     if estimator is None:
-        return default_classifier(n_features)
+        return default_classifier()
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise DefinitionError(f"estimator must be a scikit-learn classifier; got {estimator!r}.")
     return seeded(estimator, seed)

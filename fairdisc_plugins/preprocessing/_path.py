@@ -9,7 +9,7 @@ from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
 from fairdisc_plugins._utils.estimators import as_named_frame, as_seed
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
+from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     Labels,
     label_array,
@@ -21,6 +21,7 @@ from fairdisc_plugins.preprocessing._inputs import (
 from fairdisc_plugins.preprocessing._remover import removal_steps
 from fairdisc_plugins.preprocessing._tilt import Strata
 from fairdisc_plugins.preprocessing._trials import Trials, stratified_order
+from fairdisc_plugins.roles import GroupBins, find_groups
 from fairdisc_plugins.tables import frame_table
 
 

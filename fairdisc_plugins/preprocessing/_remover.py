@@ -11,7 +11,6 @@ from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import (
-    GroupBins,
     ProxyMethod,
     ProxyResult,
     find_proxies,
@@ -24,9 +23,8 @@ from fairdisc_plugins.preprocessing._inputs import (
     target_columns,
     weighted,
 )
+from fairdisc_plugins.roles import GroupBins
 from fairdisc_plugins.tables import MemoryTable, frame_table
-
-_AUTO_QUANTILES = 5
 
 
 class SensitiveAttributeRemover(TransformerMixin, ColumnSelector):  # type: ignore[misc]
@@ -90,11 +88,9 @@ class SensitiveAttributeRemover(TransformerMixin, ColumnSelector):  # type: igno
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         frame, table, weights = self._read_training(X, sample_weight)
         target = target_columns(table, y)
-        keep, bins = [*table.resolve(self.keep), *target], self.group_bins
+        keep = [*table.resolve(self.keep), *target]
         if isinstance(self.sensitive, str) and self.sensitive == "auto":
             sensitive = self._detect(table, y, weights, keep)
-            measured = [p.column for p in table.profiles(sensitive) if not p.is_categorical]
-            bins = dict.fromkeys(measured, _AUTO_QUANTILES) if bins is None else bins
         else:
             sensitive = table.resolve(self.sensitive)
         proxies = find_proxies(
@@ -104,7 +100,7 @@ class SensitiveAttributeRemover(TransformerMixin, ColumnSelector):  # type: igno
             threshold=self.threshold,
             method=self.method,
             significance=self.significance,
-            group_bins=bins,
+            group_bins=self.group_bins,
             random_state=self.random_state,
         )
         dropped = [] if self.keep_sensitive else [c for c in sensitive if c in table.columns]
@@ -134,6 +130,7 @@ class SensitiveAttributeRemover(TransformerMixin, ColumnSelector):  # type: igno
         ranking = rank_sensitive_attributes(
             frame_table(pd.DataFrame({**columns, target: outcome}), weights, whole="frequency"),
             target=target,
+            favorable_label=True,
             allowed=keep,
             significance=self.significance,
         )

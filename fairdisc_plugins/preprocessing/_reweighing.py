@@ -10,7 +10,7 @@ from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import LatentClassModel
-from fairdisc_plugins.measures import MIN_GROUP_ROWS, GroupBins, group_discrepancy
+from fairdisc_plugins.measures import group_discrepancy
 from fairdisc_plugins.preprocessing._inputs import (
     FrameEstimator,
     Labels,
@@ -19,6 +19,7 @@ from fairdisc_plugins.preprocessing._inputs import (
     weighted,
 )
 from fairdisc_plugins.preprocessing._raking import Raking
+from fairdisc_plugins.roles import MIN_GROUP_ROWS, GroupBins, find_groups, without_identifiers
 from fairdisc_plugins.tables import MemoryTable, frame_table
 
 _STILL_APART = 0.05
@@ -107,7 +108,9 @@ class LatentClassReweighing(FrameEstimator):
             random_state=self.random_state,
             **options,
         )
-        self.model_, self._groups = before.model, before.groups
+        self.model_ = before.model
+        # A result pools the rarest groups, but each of their rows needs a weight too.
+        self._groups = find_groups(measured, table.resolve(self.groups), self.group_bins)
         self.indicators_ = table.resolve(self.model_.columns_)
         codings = self.model_.choose_indicators(measured, self.indicators_, "bins").codings
         self._codings = codings if self.rake else ()
@@ -134,7 +137,7 @@ class LatentClassReweighing(FrameEstimator):
         lacks = (before.class_counts.rows == 0) & before.class_counts.rows.any(axis=0)
         self.missing_classes_ = {
             label: np.flatnonzero(row).tolist()
-            for label, row in zip(self._groups.labels, lacks, strict=True)
+            for label, row in zip(before.groups.labels, lacks, strict=True)
             if row.any()
         }
         self.notes_ = [
@@ -166,7 +169,7 @@ class LatentClassReweighing(FrameEstimator):
         if self.indicators is not None or knows_them:
             return self.indicators
         others = [name for name in table.columns if name not in table.resolve(self.groups)]
-        return [p.column for p in table.profiles(others) if not p.is_identifier]
+        return without_identifiers(table, others)[0]
 
     def _margins(self, table: MemoryTable, y: Any) -> list[tuple[Ints, int]]:
         scorer = self.model_.scorer_for(table)

@@ -41,7 +41,7 @@ class Trials:
                 f"The columns make {len(encoder.sources_):,} features; the limit is "
                 f"{MAX_FEATURES:,}."
             )
-        self._estimator = choose_classifier(estimator, seed, len(encoder.sources_))
+        self._estimator = choose_classifier(estimator, seed)
         self._matrix, self._sources = encoder.transform(frame), encoder.sources_
 
     def has_features(self, columns: Sequence[str]) -> bool:

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from fairdisc_plugins._utils.arguments import Columns, check_choice, check_count, check_number
 from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.estimators import as_seed
-from fairdisc_plugins._utils.wording import counted, listing, quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.measures import GroupBins, find_groups, find_proxies
+from fairdisc_plugins._utils.wording import argument, counted, listing, quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     ColumnSelector,
     Labels,
@@ -29,7 +29,8 @@ from fairdisc_plugins.preprocessing._remover import removal_steps
 from fairdisc_plugins.preprocessing._search import Search
 from fairdisc_plugins.preprocessing._tilt import Strata
 from fairdisc_plugins.preprocessing._trials import Trials
-from fairdisc_plugins.tables import MemoryTable, frame_table
+from fairdisc_plugins.roles import GroupBins, find_groups, list_groups
+from fairdisc_plugins.tables import Groups, MemoryTable, frame_table
 
 TunedMetric: TypeAlias = Literal[
     "demographic_parity", "equal_opportunity", "equalized_odds", "worst"
@@ -70,7 +71,8 @@ class TunedDebiaser(ColumnSelector):
         The classifier that will be trained; by default a logistic regression. It must take
         `sample_weight`. A `Pipeline` is given the raw columns, and any other `FrameEncoder`'s.
     favorable_label
-        By default, the label that sorts last. `"equal_opportunity"` on text labels needs it.
+        By default, the label that sorts last. `"equal_opportunity"` needs it unless that
+        label is 1 or True.
     keep, keep_sensitive
         As in `SensitiveAttributeRemover`. The search never trains on a sensitive column.
     proxy_threshold
@@ -136,7 +138,9 @@ class TunedDebiaser(ColumnSelector):
         weight_argument(choose_classifier(self.estimator, seed))
         frame, table, base = self._read_training(X, sample_weight)
         values = label_array(y, table.n_rows)
-        labels = self._read_labels(values)
+        labels = Labels.of(
+            values, self.favorable_label, either_will_do=self.metric != "equal_opportunity"
+        )
         if target := target_columns(table, y):
             raise DataError(f"X holds the target, {listing(target)}. Take it out first.")
         sensitive, keep = table.resolve(self.sensitive), table.resolve(self.keep)
@@ -152,7 +156,7 @@ class TunedDebiaser(ColumnSelector):
         )
         if np.bincount(strata.truth, minlength=2).min() < cv:
             raise DataError(f"Each class of y needs at least {cv} rows, one for each fold.")
-        tuned, notes = self._choose_rates(strata, groups.labels)
+        tuned, notes = self._choose_rates(strata, groups)
 
         removals = self._removals(measured, sensitive, keep)
         features = [column for column in table.columns if column not in sensitive]
@@ -200,29 +204,22 @@ class TunedDebiaser(ColumnSelector):
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
-    def _read_labels(self, values: Any) -> Labels:
-        labels = Labels.of(values, self.favorable_label)
-        is_guess = self.favorable_label is None and isinstance(labels.classes[1], str)
-        if is_guess and self.metric == "equal_opportunity":
-            raise DefinitionError(
-                f"equal_opportunity needs favorable_label: one of {listing(labels.classes)}."
-            )
-        return labels
-
-    def _choose_rates(self, strata: Strata, names: list[Any]) -> tuple[Flags, list[str]]:
+    def _choose_rates(self, strata: Strata, groups: Groups) -> tuple[Flags, list[str]]:
         wanted = np.array(_RATES_OF[self.metric])
         tuned, fewest = strata.is_judged & wanted[:, None], counted(self.min_group_rows, "row")
         if tuned[wanted].sum(axis=1).min() < 2:
             raise DataError(
                 f"{self.metric} needs two groups that have at least {fewest} for each of its "
-                "rates. Merge groups, cut a number with group_bins, or lower min_group_rows."
+                f"rates. Merge groups, cut a number with {argument('group_bins')}, or lower "
+                "min_group_rows."
             )
         if (n_groups := tuned.any(axis=0).sum()) > MAX_TUNED_GROUPS:
             raise DataError(
                 f"There are {n_groups} groups to tune; the limit is {MAX_TUNED_GROUPS}."
             )
-        small = [name for name, row in zip(names, tuned[wanted].T, strict=True) if not row.all()]
-        note = f"The gap leaves out rates over fewer than {fewest}, in {listing(small, 10)}."
+        is_small = ~tuned[wanted].all(axis=0)
+        small = list_groups(groups.index[is_small].tolist(), groups.counts.rows[is_small], 10)
+        note = f"The gap leaves out rates over fewer than {fewest}, in {small}."
         return tuned, [note] if small else []
 
     def _removals(
@@ -253,7 +250,8 @@ class TunedDebiaser(ColumnSelector):
             message = (
                 f"No model that was tried meets the {asked} without being near-constant. The "
                 f"smallest gap reached is {np.ceil(closest['gap'] * 1000) / 1000:.3f}, at an "
-                f"accuracy of {closest['accuracy']:.3f}. Raise max_gap, or merge small groups."
+                f"accuracy of {closest['accuracy']:.3f}. Raise {argument('max_gap')}, or merge "
+                "small groups."
             )
         error = UnreachableGapError(message)
         error.frontier, error.reachable = frontier, float(useful["gap"].min())

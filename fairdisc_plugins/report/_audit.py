@@ -15,12 +15,11 @@ from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.latent import LatentClassModel, Settings
 from fairdisc_plugins.report._audit_result import Audit
 from fairdisc_plugins.report._findings import CHECKS, Finding, judge
-from fairdisc_plugins.report._indicators import check_indicators, default_indicators
-from fairdisc_plugins.report._scope import Scope, choose_scope
 from fairdisc_plugins.report._trade_off import trade_off
+from fairdisc_plugins.roles import Scope, choose_scope, default_indicators
 from fairdisc_plugins.tables import Table, WeightType, as_table
 
 _MOST_PROJECTED, _MOST_MODELLED, _MOST_TRADE_OFFS = 100, 50, 3
@@ -77,11 +76,15 @@ def audit(
         sensitive=sensitive,
         target=target,
         favorable_label=favorable_label,
+        indicators=indicators,
         ignore=ignore,
         group_bins=group_bins,
         unweighted=as_table(data) if weights is not None and weight_type == "frequency" else None,
+        rank=measures.rank_sensitive_attributes,
     )
-    run = _Run(table, scope, check_indicators(table, scope, indicators), as_seed(random_state))
+    if scope.indicators:
+        Settings().choose_indicators(table, scope.indicators, "bins")
+    run = _Run(table, scope, scope.indicators, as_seed(random_state))
     steps: list[Callable[[], None]] = [
         partial(run.check, check, column)
         for check in ("proxies", "outcomes", "discrepancy", "leakage")
@@ -129,9 +132,10 @@ class _Run:
 
     def indicators(self) -> list[str]:
         """Call this only after the proxy scans, on which the default choice rests."""
-        scans = self.results["proxies"].values()
+        scans = list(self.results["proxies"].values())
+        proxies = [name for scan in scans for name in scan.proxies]
         self._indicators = self._indicators or default_indicators(
-            self.table, self.scope.features, scans
+            self.table, self.scope.features, proxies, scans[0].near_duplicates if scans else None
         )
         return self._indicators
 
@@ -189,8 +193,7 @@ class _Run:
             self.omitted[part] = f"Only the first {_MOST_TRADE_OFFS} sensitive columns get one."
             return
         try:
-            rates = self.results["outcomes"][column]
-            self.trade_offs[column] = trade_off(self.table, rates, features, self.seed)
+            self.trade_offs[column] = trade_off(self.table, self.scope, column, features, self.seed)
         except DataError as error:
             self.omitted[part] = str(error)
 

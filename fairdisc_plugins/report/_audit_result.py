@@ -19,8 +19,8 @@ from fairdisc_plugins.measures import (
 )
 from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS, Check, Finding, Status
 from fairdisc_plugins.report._page import render
-from fairdisc_plugins.report._scope import Scope
 from fairdisc_plugins.report._trade_off import TradeOff
+from fairdisc_plugins.roles import Scope
 from fairdisc_plugins.tables import WeightType
 
 

@@ -12,8 +12,8 @@ from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.plots import to_image
 from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS
-from fairdisc_plugins.report._indicators import MOST_INDICATOR_LEVELS, MOST_INDICATORS
 from fairdisc_plugins.report._plots import plot
+from fairdisc_plugins.roles import MOST_INDICATOR_LEVELS, MOST_INDICATORS
 
 
 def render(audit: Any) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures import OutcomeRates, Plottable
-from fairdisc_plugins.preprocessing import TunedDebiaser, UnreachableGapError
-from fairdisc_plugins.tables import Label, Table
+from fairdisc_plugins.measures import Plottable
+from fairdisc_plugins.preprocessing import TunedDebiaser, UnreachableGapError, as_sample_weight
+from fairdisc_plugins.roles import Scope, find_groups, list_groups, read_outcomes
+from fairdisc_plugins.tables import Table
 
 GAPS = (0.1, 0.05, 0.02)
 _ROWS, _FEWEST_IN_A_GROUP = 8000, 100
@@ -23,8 +24,8 @@ class TradeOff(Plottable):
     n_rows: int
     majority: float
     """The accuracy of always giving the commoner outcome."""
-    small_groups: list[Label]
-    """Left out, as their rates would be mostly noise."""
+    small_groups: str
+    """In words, any that are left out, as their rates would be mostly noise."""
 
     @property
     def choices(self) -> pd.DataFrame:
@@ -40,10 +41,12 @@ class TradeOff(Plottable):
         return self.choices[shown].round(3).to_string(index=False)
 
 
-def trade_off(table: Table, rates: OutcomeRates, features: Sequence[str], seed: int) -> TradeOff:
+def trade_off(
+    table: Table, scope: Scope, sensitive: str, features: Sequence[str], seed: int
+) -> TradeOff:
     """Cross-validate a linear model on a sample that keeps small groups whole."""
-    groups, outcomes = rates.groups, rates.outcomes
-    [sensitive], target = groups.columns, outcomes.coding.column
+    groups, target = find_groups(table, [sensitive], scope.bins_of(sensitive)), str(scope.target)
+    outcomes = read_outcomes(table, target, scope.favorable)
     features = sorted(set(features) - {target})
     sample = table.sample([*features, sensitive, target], _ROWS, seed, groups).complete([target])
     group = sample.group_of_rows(groups)
@@ -59,9 +62,11 @@ def trade_off(table: Table, rates: OutcomeRates, features: Sequence[str], seed: 
     is_favorable = outcomes.is_favorable[sample.codes([outcomes.coding])[:, 0]]
     debiaser = TunedDebiaser(sensitive, max_gap=min(GAPS), favorable_label=True, random_state=seed)
     try:
-        frontier = debiaser.fit(frame, is_favorable, sample.counts.shares * len(frame)).frontier_
+        frontier = debiaser.fit(
+            frame, is_favorable, as_sample_weight(sample.counts.weight)
+        ).frontier_
     except UnreachableGapError as error:
         frontier = error.frontier
     rate = float(sample.counts.shares @ is_favorable)
-    small = [label for label, kept in zip(groups.labels, is_sizeable, strict=True) if not kept]
+    small = list_groups(groups.index[~is_sizeable].tolist(), groups.counts.rows[~is_sizeable])
     return TradeOff(sensitive, frontier, len(frame), max(rate, 1 - rate), small)

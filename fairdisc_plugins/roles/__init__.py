@@ -6,19 +6,31 @@ from fairdisc_plugins.roles._features import LevelFeatures, fit_features
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
 from fairdisc_plugins.roles._hints import holds_codes, likely_sensitive
 from fairdisc_plugins.roles._identifiers import is_identifier, without_identifiers
+from fairdisc_plugins.roles._indicators import (
+    MOST_INDICATOR_LEVELS,
+    MOST_INDICATORS,
+    default_indicators,
+)
+from fairdisc_plugins.roles._naming import list_groups
 from fairdisc_plugins.roles._outcomes import Outcomes, read_both_outcomes, read_outcomes
 from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
+from fairdisc_plugins.roles._scope import Scope, choose_scope
 
 __all__ = [
     "MIN_GROUP_ROWS",
+    "MOST_INDICATORS",
+    "MOST_INDICATOR_LEVELS",
     "RARE_GROUPS",
     "ComparedGroups",
     "GroupBins",
     "LevelFeatures",
     "Outcomes",
+    "Scope",
     "binning_notes",
     "choose_favorable",
+    "choose_scope",
     "columns_to_scan",
+    "default_indicators",
     "find_each_grouping",
     "find_groups",
     "fit_features",
@@ -26,6 +38,7 @@ __all__ = [
     "identifiers_among",
     "is_identifier",
     "likely_sensitive",
+    "list_groups",
     "read_both_outcomes",
     "read_outcomes",
     "without_identifiers",

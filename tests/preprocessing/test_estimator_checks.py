@@ -1,6 +1,7 @@
 """scikit-learn's checks use small random arrays, so the first column is cut into two groups."""
 
 import pytest
+import sklearn
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from fairdisc_plugins.latent import LatentClassModel
@@ -30,11 +31,16 @@ RETURNS_WEIGHTS = {
 SEARCHES = {
     "check_fit_score_takes_y",
     "check_sample_weight_equivalence_on_dense_data",
-    "check_sample_weight_equivalence_on_sparse_data",
 }
+# Before 1.7, the sparse check passes splits as `cv` to a transformer too.
+PASSES_SPLITS = (
+    {"check_sample_weight_equivalence_on_sparse_data"}
+    if sklearn.__version__.startswith("1.6.")
+    else set()
+)
 DO_NOT_APPLY = {
     LatentClassReweighing: RETURNS_WEIGHTS,
-    TunedDebiaser: RETURNS_WEIGHTS | SEARCHES,
+    TunedDebiaser: RETURNS_WEIGHTS | SEARCHES | PASSES_SPLITS,
     DebiasedClassifier: SEARCHES | {"check_supervised_y_2d"},
 }
 CHECKS = [

@@ -6,8 +6,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fairdisc_plugins import DataError, DefinitionError
-from fairdisc_plugins.report import audit, choose_scope
+from fairdisc_plugins import DataError, DefinitionError, rank_sensitive_attributes
+from fairdisc_plugins.report import audit
+from fairdisc_plugins.roles import choose_scope
 from fairdisc_plugins.tables import SqlSource, as_table
 from tests.report.made_up import fair, unfair
 
@@ -19,7 +20,7 @@ def statuses(result):
 
 
 def scope_of(frame, **roles):
-    return choose_scope(as_table(frame), **roles)
+    return choose_scope(as_table(frame), rank=rank_sensitive_attributes, **roles)
 
 
 @pytest.fixture(scope="module")
