@@ -134,7 +134,7 @@ class Task:
         is_small = sizes * test_size < MIN_GROUP_ROWS
         small = list_groups([self.labels[k] for k in np.flatnonzero(is_small)], sizes[is_small])
         advice = "so noise widens the gaps; merge groups, or name the privileged one"
-        return [f"Under {MIN_GROUP_ROWS} rows of {small} are held out, {advice}."] if small else []
+        return [f"Under {MIN_GROUP_ROWS} rows are held out in {small}, {advice}."] if small else []
 
     def split(self, number: int, test_size: float, seed: int) -> tuple[Split, Examples]:
         """The same share of each group and outcome is held out, however small the group."""

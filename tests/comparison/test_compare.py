@@ -226,9 +226,10 @@ def test_privileged_sets_some_groups_against_the_rest():
     np.testing.assert_allclose(found.runs[SCORES], expected.runs[SCORES])
 
 
-def test_a_tiny_group_is_named():
+def test_a_tiny_group_is_counted_and_not_named():
     result = quick(DATA.assign(sex=["x", *DATA["sex"][1:]]), ["none", "reweighing"])
-    assert "Under 30 rows of 'x'" in result.table()
+    assert "held out in 1 group of under 5 rows" in result.table()
+    assert "'x'" not in result.table()
     assert result.runs["error"].isna().all()
 
 

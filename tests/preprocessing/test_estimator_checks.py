@@ -32,7 +32,7 @@ SEARCHES = {
     "check_fit_score_takes_y",
     "check_sample_weight_equivalence_on_dense_data",
 }
-# Before 1.7, the sparse check passes splits as `cv` to a transformer too.
+# On scikit-learn 1.6, the sparse check gives the tuner splits as `cv` too.
 PASSES_SPLITS = (
     {"check_sample_weight_equivalence_on_sparse_data"}
     if sklearn.__version__.startswith("1.6.")

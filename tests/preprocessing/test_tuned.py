@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -84,7 +85,12 @@ def test_label_names_and_frame_type_play_no_part():
     options = {"sensitive": "g", "metric": "equal_opportunity", "max_gap": 0.03}
     _, expected = TunedDebiaser(**options).fit_transform(X, y)
     assert expected.std() > 0
-    for labels, favorable in [(y + 1, None), (1 - y, 0), (np.where(y, "good", "poor"), "Good")]:
+    for labels, favorable in [
+        (y == 1, None),
+        (2 - y, 1),
+        (1 - y, 0),
+        (np.where(y, "good", "poor"), "Good"),
+    ]:
         debiaser = TunedDebiaser(**options, favorable_label=favorable)
         kept, weights = debiaser.fit_transform(pl.from_pandas(X), labels)
         assert isinstance(kept, pl.DataFrame)
@@ -100,10 +106,15 @@ def test_an_unreachable_gap_says_what_is_reachable():
     assert caught.value.reachable > 0.8
 
 
-def test_tiny_groups_are_named_and_gaps_are_taken():
+def test_small_groups_are_named_rare_ones_counted_and_gaps_are_taken():
     X, y = made_up(3000)
-    X = X.assign(g=X["g"].mask(X.index < 3, 9), a=X["a"].mask(X.index % 9 == 0), h=X.index % 2)
-    assert "'9 & 0'" in TunedDebiaser(["g", "h"], max_gap=0.15).fit(X, y).notes_[0]
+    X = X.assign(
+        g=X["g"].mask(X.index < 12, 9).mask(X.index == 12, 777),
+        a=X["a"].mask(X.index % 9 == 0),
+        h=X.index % 2,
+    )
+    [note] = TunedDebiaser(["g", "h"], max_gap=0.15).fit(X, y).notes_
+    assert note.endswith("'9 & 0', '9 & 1' and 1 more.")
 
 
 def test_grid_search():
@@ -121,8 +132,10 @@ def test_errors_name_their_cause(train):
     X, y = train
     with pytest.raises(DefinitionError, match="takes no sample_weight"):
         TunedDebiaser("sex", estimator=KNeighborsClassifier()).fit(X, y)
-    with pytest.raises(DefinitionError, match="needs favorable_label"):
+    with pytest.raises(DefinitionError, match="Name favorable_label"):
         TunedDebiaser("sex", metric="equal_opportunity").fit(X, y)
+    with pytest.raises(DefinitionError, match="one of '1' and '2'"):
+        TunedDebiaser("sex", metric="equal_opportunity").fit(X, 2 - (y == ">50K"))
     for unfitted in TunedDebiaser("sex"), DebiasedClassifier(sensitive="sex"):
         with pytest.raises(DataError, match="holds the target"):
             unfitted.fit(X.assign(income=y), y)
@@ -130,12 +143,15 @@ def test_errors_name_their_cause(train):
         TunedDebiaser("sex").fit(X[:40], y[:40])
 
 
-def test_the_solver_for_wide_data_gives_the_same_model():
+def test_the_solver_for_wide_data_gives_the_same_model(monkeypatch):
     X, y = made_up(2000)
     X = X.join(pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 310))).add_prefix("x"))
-    wide, narrow = (
-        DebiasedClassifier(estimator, sensitive="g", max_gap=0.5).fit(X, y)
-        for estimator in (None, default_classifier())
+    narrow = LogisticRegression(solver="newton-cholesky").fit(X, y)
+    solvers, fit = [], LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda m, *data: (solvers.append(m.solver), fit(m, *data))
     )
-    assert wide.estimator_.solver != narrow.estimator_.solver
+    wide = default_classifier().fit(X.iloc[:, :9], y).fit(X, y)
+    assert solvers == ["newton-cholesky", "newton-cg"]
+    assert wide.get_params() == default_classifier().get_params()
     assert wide.predict_proba(X) == pytest.approx(narrow.predict_proba(X), abs=0.02)
