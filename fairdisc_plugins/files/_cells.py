@@ -3,10 +3,12 @@
 import datetime
 import json
 import math
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 Cells: TypeAlias = Any
@@ -90,3 +92,27 @@ def is_text(cells: Cells) -> bool:
     if kind is not None and pa.types.is_dictionary(kind):
         kind = kind.value_type
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def coded(text: Any) -> Any:
+    """One array that holds each distinct value once, and each row's code in the fewest bytes."""
+    text = pc.dictionary_encode(text)
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    n_values = len(text.dictionary)
+    code = pa.int8() if n_values < 2**7 else pa.int16() if n_values < 2**15 else pa.int32()
+    return pa.DictionaryArray.from_arrays(text.indices.cast(code), text.dictionary, safe=False)
+
+
+def gather(batches: Iterable[Any]) -> dict[str, Any]:
+    """The columns of some batches, each as one."""
+    parts: dict[str, list[Any]] = {}
+    for batch in batches:
+        for name, x in zip(batch.schema.names, batch.columns, strict=True):
+            parts.setdefault(name, []).append(coded(x) if is_text(x) else x)
+    wide = pa.dictionary(pa.int32(), pa.large_string())
+    return {
+        name: coded(pa.chunked_array(x.cast(wide) for x in column))
+        if is_text(column[0])
+        else pa.chunked_array(column)
+        for name, column in parts.items()
+    }

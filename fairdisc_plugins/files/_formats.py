@@ -11,7 +11,7 @@ import pyarrow.dataset as arrow_dataset
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.files._cells import Cells, exact_number
+from fairdisc_plugins.files._cells import Cells, exact_number, gather, is_text
 from fairdisc_plugins.files._large import quote_name
 from fairdisc_plugins.files._layout import HEAD_ROWS, check_columns, find_layout, refuse_totals
 from fairdisc_plugins.files._source import Source
@@ -45,6 +45,11 @@ def open_parquet(source: Source, coded: Sequence[str] = ()) -> Any:
     schema = pa.schema(x.with_type(pa.string()) if x.name in codes else x for x in schema)
     found = arrow_dataset.HivePartitioning.discover(schema=schema) if codes else "hive"
     return arrow_dataset.dataset(source.path, schema, form, partitioning=found)
+
+
+def parquet_columns(source: Source, schema: Any, wanted: Sequence[str]) -> dict[str, Cells]:
+    dataset = open_parquet(source, [name for name in wanted if is_text(schema.field(name))])
+    return gather(dataset.to_batches(wanted, batch_readahead=2, fragment_readahead=1))
 
 
 def _parquet(source: Source) -> CellsAndNotes:

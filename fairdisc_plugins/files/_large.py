@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fairdisc_plugins.files._cells import gather
 from fairdisc_plugins.files._source import Source
 from fairdisc_plugins.files._text import TextFile
 
@@ -22,7 +23,8 @@ def take(batches: Iterator[Any]) -> tuple[list[Any], bool]:
     taken, n_bytes = [], 0
     for batch in batches:
         taken.append(batch)
-        if (n_bytes := n_bytes + batch.nbytes) > MOST_CELLS * _BYTES_IN_A_CELL:
+        n_bytes += max(batch.nbytes, len(batch) * batch.num_columns * _BYTES_IN_A_CELL)
+        if n_bytes > MOST_CELLS * _BYTES_IN_A_CELL:
             return taken, False
     return taken, True
 
@@ -40,7 +42,7 @@ def load(batches: Iterator[Any], file: TextFile) -> Any:
     are needed are parsed once, as a small file's are, into a table that it keeps compressed."""
     connection, names = _connect(), []
     while part := take(batches)[0]:
-        rows = connection.from_arrow(pa.Table.from_batches(part))
+        rows = connection.from_arrow(pa.table(gather(part)))
         rows.insert_into("cells") if names else rows.create("cells")
         names = part[0].schema.names
     kept = (f"#{j + 1} AS {quote_name(x)}" for j, x in enumerate(names) if x not in file.empty)

@@ -14,7 +14,7 @@ from fairdisc_plugins._utils.arguments import split_names
 from fairdisc_plugins._utils.twins import twin_notes
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.files import _formats, _large
-from fairdisc_plugins.files._cells import Cells, as_arrow, is_text
+from fairdisc_plugins.files._cells import Cells, as_arrow, coded, gather, is_text
 from fairdisc_plugins.files._source import Source, extension
 from fairdisc_plugins.files._text import TextFile
 from fairdisc_plugins.tables import (
@@ -71,9 +71,8 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
                 return TextData(
                     _large.scan(dataset.files, source, wanted), _options(source, wanted)
                 ), []
-            coded = [name for name in wanted if is_text(dataset.schema.field(name))]
-            table = _formats.open_parquet(source, coded).to_table(wanted)
-            sheet = _sheet(source, dict(zip(wanted, table.columns, strict=True)), [], is_narrow)
+            cells = _formats.parquet_columns(source, dataset.schema, wanted)
+            sheet = _sheet(source, cells, [], is_narrow)
         elif source.format == "text":
             file = TextFile(source)
             wanted = _wanted(source, columns, file.layout.names)
@@ -85,6 +84,7 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
             sheet = _text_sheet(file, first, is_narrow)
         else:
             sheet = read(source)
+    pa.default_memory_pool().release_unused()
     return sheet.frame, sheet.notes
 
 
@@ -139,8 +139,7 @@ def _options(source: Source, names: Sequence[str]) -> ValueOptions:
 
 
 def _text_sheet(file: TextFile, batches: Iterable[Any], is_narrow: bool = False) -> Sheet:
-    table = pa.Table.from_batches(batches)
-    cells = {x: table[x].combine_chunks() for x in table.column_names if x not in file.empty}
+    cells = {name: x for name, x in gather(batches).items() if name not in file.empty}
     sheet = _sheet(file.settled(), cells, file.layout.notes, is_narrow)
     return replace(sheet, delimiter=file.delimiter)
 
@@ -153,28 +152,24 @@ def _sheet(
         raise DataError(f"{source.name} has no rows of data.")
     names = _wanted(source, None, list(cells))
     columns, options = {name: as_arrow(cells[name]) for name in names}, _options(source, names)
-    coded = {name: _coded(column) for name, column in columns.items() if is_text(column)}
-    typed, decimal = columns | {name: column.dictionary for name, column in coded.items()}, "."
+    texts = {name: coded(column) for name, column in columns.items() if is_text(column)}
+    typed, decimal = columns | {name: column.dictionary for name, column in texts.items()}, "."
     if options.all_text or source.has_value_options:
         try:
             typed, decimal = read_columns(typed, options)
         except DataError:
             read_columns(columns, options)  # Given every row, it says where the fault is.
             raise
-    for name, column in coded.items():
+    for name, column in texts.items():
         if is_text(typed[name]) and len(column.dictionary) <= _MOST_COMPARED_LABELS:
             rows = pc.value_counts(column.indices.drop_null())
             common = rows.field("values").filter(rows.field("counts").to_numpy() >= MIN_NAMED_ROWS)
             notes = notes + twin_notes(name, typed[name].take(common).drop_null().to_pylist())
         keeps_codes = is_narrow and is_text(typed[name])
-        typed[name] = (_coded(typed[name]) if keeps_codes else typed[name]).take(column.indices)
+        typed[name] = (coded(typed[name]) if keeps_codes else typed[name]).take(column.indices)
     frame = pd.DataFrame({name: _series(typed.pop(name)) for name in names}, copy=False)
     frame.attrs = {"text_columns": options.text} if options.text else {}
     return Sheet(frame, cells, notes[:_MOST_NOTES], decimal)
-
-
-def _coded(text: Any) -> Any:
-    return pa.chunked_array(pc.dictionary_encode(text)).combine_chunks()
 
 
 def _series(column: Any) -> Any:

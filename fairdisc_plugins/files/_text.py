@@ -18,11 +18,12 @@ from pyarrow import csv as arrow_csv
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import counted
 from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.files._cells import coded
 from fairdisc_plugins.files._layout import HEAD_ROWS, find_layout, refuse_totals
 from fairdisc_plugins.files._source import Source, compression_of
 from fairdisc_plugins.tables import TextColumn, decimal_mark
 
-_BLOCK_BYTES = 2**22
+_HEAD_BYTES, _BLOCK_BYTES, _MOST_BLOCK_BYTES = 2**22, 2**20, 2**25
 _GROUPED = r"^\D{0,5}[1-9]\d{0,2}[.,]\d{3}\D{0,5}$"
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
@@ -38,7 +39,7 @@ def open_text(source: Source) -> io.TextIOWrapper:
 class TextFile:
     def __init__(self, source: Source) -> None:
         with open_text(source) as file:
-            lines = file.readlines(_BLOCK_BYTES)
+            lines = file.readlines(_HEAD_BYTES)
         if "\0\0" in "".join(lines[:2]) or "".join(lines[:1]).count("\0") > 2:
             raise UnicodeError
         csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
@@ -50,6 +51,8 @@ class TextFile:
         if not any(any(row) for row, _ in head[first:]):
             raise DataError(f"{source.name} has no rows of data.")
         self._n_lines_above = head[first - 1][1] if first else 0
+        # Small blocks stay in the processor's cache, but each should hold many rows.
+        self._block_bytes = min(max(_BLOCK_BYTES, 1000 * max(map(len, lines))), _MOST_BLOCK_BYTES)
         # A space may be part of the separator, as in "a, b".
         self._is_spaced = all(c[0] == " " for row, _ in head[first:] for c in row[1:] if c)
         self.empty = set(self.layout.unnamed)
@@ -96,20 +99,20 @@ class TextFile:
         if not self._may_group_digits:
             self._may_group_digits = bool(pc.any(pc.match_substring_regex(text, _GROUPED)).as_py())
         if self._is_spaced and name != self.layout.names[0]:
-            return pc.dictionary_encode(pc.utf8_ltrim(text, " ")).take(cells.indices)
-        return cells
+            return coded(pc.utf8_ltrim(text, " ")).take(cells.indices)
+        return coded(cells)
 
-    def _filled_rows(self, read: list[str], coded: Sequence[str], start: int = 0) -> Iterator[Any]:
-        for place, batch in enumerate(islice(self._parse(read, coded), start, None)):
+    def _filled_rows(self, read: list[str], wanted: Sequence[str], start: int = 0) -> Iterator[Any]:
+        for place, batch in enumerate(islice(self._parse(read, wanted), start, None)):
             empty = reduce(_still_empty, batch.columns, np.arange(len(batch)))
             if len(empty) and len(read) < len(self.layout.names):
                 # Only the other columns can tell whether these rows are data.
-                yield from self._filled_rows(self.layout.names, coded, place)
+                yield from self._filled_rows(self.layout.names, wanted, place)
                 return
             if len(empty) < len(batch):
                 yield batch.take(np.delete(np.arange(len(batch)), empty)) if len(empty) else batch
 
-    def _parse(self, read: list[str], coded: Sequence[str]) -> Iterator[Any]:
+    def _parse(self, read: list[str], wanted: Sequence[str]) -> Iterator[Any]:
         source, names, ragged = self.source, self.layout.names, []
 
         def on_ragged(row: Any) -> str:
@@ -126,7 +129,7 @@ class TextFile:
                         column_names=names,
                         skip_rows=self._n_lines_above,
                         encoding=source.encoding,
-                        block_size=_BLOCK_BYTES,
+                        block_size=self._block_bytes,
                         use_threads=False,  # Threads lose the line numbers.
                     ),
                     arrow_csv.ParseOptions(
@@ -137,7 +140,7 @@ class TextFile:
                     arrow_csv.ConvertOptions(
                         include_columns=read,
                         column_types=dict.fromkeys(read, pa.string())
-                        | dict.fromkeys(coded, _CODED),
+                        | dict.fromkeys(wanted, _CODED),
                         null_values=[""],
                         strings_can_be_null=True,
                         quoted_strings_can_be_null=False,
@@ -147,7 +150,9 @@ class TextFile:
             if "UTF8" in str(error):
                 raise UnicodeError from None
             if not ragged:
-                raise DataError(f"A quote in {source.name} seems never to be closed.") from None
+                raise DataError(
+                    f"{source.name} has a quote that is never closed, or one very long row."
+                ) from None
             raise DataError(
                 f"Line {ragged[0].number:,} of {source.name} has "
                 f"{counted(ragged[0].actual_columns, 'cell')}, but the table has {len(names)}. "

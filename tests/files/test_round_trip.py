@@ -1,6 +1,6 @@
 """Every value survives a copy from any format to any other, or the copy is refused.
 
-Inputs are written, and outputs read, by other libraries than the ones under test where there is one.
+Inputs are written, and outputs read, without the code under test.
 """
 
 import csv
