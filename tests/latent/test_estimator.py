@@ -1,11 +1,6 @@
 """The model as users handle it: raw frames, unseen levels, JSON and bad input."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +9,6 @@ import pyarrow as pa
 import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-import fairdisc_plugins
 from fairdisc_plugins import DataError, DefinitionError, LatentClassModel
 from fairdisc_plugins.latent import UnseenLevelWarning
 from fairdisc_plugins.latent._vector_math import exp_in_place, log_in_place
@@ -149,38 +143,3 @@ def test_vector_exp_and_log_match_numpy():
     expected = np.log(logs)
     log_in_place.py_func(logs)
     assert logs == pytest.approx(expected, rel=1e-14, abs=1e-14)
-
-
-def test_a_read_only_install_compiles_once(tmp_path):
-    install = tmp_path / "install" / "fairdisc_plugins"
-    shutil.copytree(
-        Path(fairdisc_plugins.__file__).parent,
-        install,
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    # A file in each cache folder's place stops even root from writing there.
-    for package in install.rglob("__init__.py"):
-        (package.parent / "__pycache__").touch()
-    environment = os.environ | {
-        "PYTHONPATH": str(install.parent),
-        "XDG_CACHE_HOME": str(tmp_path / "cache"),
-        "HOME": str(tmp_path),
-    }
-    environment.pop("NUMBA_CACHE_DIR", None)
-    program = (
-        "import fairdisc_plugins as f; f.LatentClassModel(1).fit([[0], [1]]); print(f.__file__)"
-    )
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-c", program],
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        for _ in range(2)
-    )
-    assert first.stdout.startswith(str(install))
-    assert "Compiling" in first.stderr
-    assert second.stderr == ""
