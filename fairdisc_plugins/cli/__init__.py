@@ -12,6 +12,7 @@ from fairdisc_plugins.cli._demo import demo
 from fairdisc_plugins.cli._init import init
 from fairdisc_plugins.cli._running import Commands, run
 from fairdisc_plugins.cli._terminal import say
+from fairdisc_plugins.cli._warm import warm
 
 __all__ = ["app", "main"]
 
@@ -48,6 +49,7 @@ app.command()(debias)
 app.command()(compare)
 app.command()(init)
 app.command()(demo)
+app.command()(warm)
 
 
 def main() -> None:
