@@ -3,6 +3,8 @@
 import codecs
 import csv
 import io
+import time
+import weakref
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -159,6 +161,12 @@ class TextFile:
                 "Remove it if it is not data; put quotes around a value that holds "
                 f"{self.delimiter!r}."
             ) from None
+        finally:
+            # One of Arrow's threads may let go of it last, and aborts a Python that is exiting.
+            held, deadline = weakref.ref(on_ragged), time.monotonic() + 1
+            del on_ragged
+            while held() and time.monotonic() < deadline:
+                time.sleep(0.001)
 
 
 def _still_empty(rows: Any, column: Any) -> Any:
