@@ -2,6 +2,7 @@
 
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Rule, Verdict
+from fairdisc_plugins.measures.discrepancy._matrix import discrepancy_matrix
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
 from fairdisc_plugins.measures.drift._baseline import Baseline
@@ -21,7 +22,7 @@ from fairdisc_plugins.measures.ranking._measure import rank_sensitive_attributes
 from fairdisc_plugins.measures.ranking._svd import Projection, SvdResult, verify_with_svd
 from fairdisc_plugins.measures.ranking._undeclared import judge_undeclared
 from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
-from fairdisc_plugins.stats.distances import Distance, discrepancy_matrix
+from fairdisc_plugins.stats.distances import Distance
 from fairdisc_plugins.stats.label_metrics import LabelMetric
 from fairdisc_plugins.stats.rates import wilson_interval
 

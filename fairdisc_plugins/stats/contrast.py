@@ -16,6 +16,7 @@ from fairdisc_plugins.tables import Counts
 
 _LARGE_MEAN, _TERMS = 6.0, 26
 _SPARSE = 0.8
+_CONTINUITY = 0.25
 _CONCENTRATIONS = 4.0 ** np.arange(-3, 3)
 
 
@@ -66,14 +67,14 @@ class Contrast:
         n, freedom = self._n_p + self._n_q, np.maximum(self._n_levels - 1, 1)
         expected = self._pooled * ratio(self._n_p, n)
         excess = self._p * self._n_p - expected
-        yates = np.sign(excess) * np.minimum(np.abs(excess), 0.5) * (self._n_levels == 2)[:, None]
+        yates = np.sign(excess) * np.minimum(np.abs(excess), _CONTINUITY) * (self._n_levels == 2)[:, None]
         g = _deviance(expected + excess - yates, self._pooled, self._n_p, n).sum(axis=1)
         inflation = self._by_chance(_deviance, _williams_mean) / freedom
         g /= np.maximum(inflation, 1) * np.maximum(self._design_effect(freedom), 1)
         p_values: Floats = chdtrc(freedom, np.maximum(g, 0))
         # Where most levels expect no row of the smaller sample, G can never reach its quantile.
         if (sparse := (inflation < _SPARSE) & (self._n_levels > 2)).any():
-            clumping = _clumping_p_value(*(side.rows[sparse] for side in self._sides))
+            clumping = _clumping_p_value(*(side.effective[sparse] for side in self._sides))
             p_values[sparse] = np.minimum(2 * np.minimum(p_values[sparse], clumping), 1)
         return p_values
 

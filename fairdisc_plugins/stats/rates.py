@@ -1,53 +1,86 @@
-"""Compare a rate, such as that of a favourable outcome, between every two groups."""
+"""Rates, such as that of a favourable outcome, and bounds on how two of them differ.
 
-from collections.abc import Mapping
-from typing import Any
+Counts are groups x (no, yes).
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
+from scipy.special import betaincinv
 
-from fairdisc_plugins._utils.arrays import Floats, ratio
-from fairdisc_plugins.measures.discrepancy._pairs import PairwiseTable, pair_frame
-from fairdisc_plugins.stats.distances import Measure
-from fairdisc_plugins.tables import Counts, Groups
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins.tables import Counts
+
+RateFunction: TypeAlias = Callable[[Floats, Floats], Floats]
 
 Z = 1.959964
 """The half-width of a 95% interval, in standard errors."""
+_STEP = np.pi / 16
+_ANGLES = (np.arange(8) + 0.5) * _STEP
 
 
 def rates_of(counts: Counts) -> Floats:
-    """From groups x (no, yes), each group's rate of yes; NaN where it has no rows."""
+    """Each group's rate of yes; NaN where it has no rows."""
     return ratio(counts.weight[:, 1], counts.weight.sum(axis=1), np.nan)
 
 
-def wilson_interval(rate: Floats, n: Floats, z: float = Z) -> tuple[Floats, Floats]:
+def rate_gap(counts: Counts) -> float:
+    """The highest rate less the lowest; NaN unless two groups have one."""
+    rates = _known_rates(counts)
+    return float(np.ptp(rates)) if len(rates) > 1 else np.nan
+
+
+def rate_ratio(counts: Counts) -> float:
+    """The lowest rate over the highest; NaN unless two groups have one and someone has a yes."""
+    rates = _known_rates(counts)
+    return float(ratio(rates.min(), rates.max(), np.nan)) if len(rates) > 1 else np.nan
+
+
+def wilson_interval(rate: Floats, n: Floats, z: float | Floats = Z) -> tuple[Floats, Floats]:
     """(p + z²/2n ± z √(p(1 - p)/n + z²/4n²)) / (1 + z²/n)."""
     spread = ratio(z**2, n, np.nan)
     half = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
     return (rate + spread / 2 - half) / (1 + spread), (rate + spread / 2 + half) / (1 + spread)
 
 
-def rate_difference(p: Floats, q: Floats) -> Floats:
-    return np.abs(p[..., 1] - q[..., 1])
+def rate_limits(counts: Counts, level: float) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's exact limits, each of which misses at most `level` of the time.
+
+    Weights enter as Korn and Graubard's sample size, p(1 - p) / variance, or Kish's if smaller.
+    """
+    rate, total = np.nan_to_num(rates_of(counts)), counts.sum(axis=1)
+    spread = counts.weight_sq[:, 1] * (1 - rate) ** 2 + counts.weight_sq[:, 0] * rate**2
+    n = np.minimum(total.effective, ratio(rate * (1 - rate) * total.weight**2, spread, np.inf))
+    yes, no = rate * n, (1 - rate) * n
+    low, high = (np.nan_to_num(betaincinv(a, b + 1, level)) for a, b in ((yes, no), (no, yes)))
+    return low, 1 - high
 
 
-def rate_ratio(p: Floats, q: Floats) -> Floats:
-    """The smaller rate over the larger; two rates of zero are equal."""
-    return ratio(np.minimum(p[..., 1], q[..., 1]), np.maximum(p[..., 1], q[..., 1]), 1.0)
+def rate_bounds(
+    function: RateFunction, counts: Counts, first: Ints, second: Ints, levels: Floats
+) -> tuple[Floats, Floats]:
+    """Bounds on a function of two groups' rates that moves one way as they draw apart.
+
+    This is the method of variance estimates recovery (MOVER): the function's extremes on the
+    ellipse whose half-axes reach from the two rates to their own limits. Where the first rate may
+    lie on either side of the second, equal rates are among the candidates.
+    """
+    rates, limits = rates_of(counts), np.empty((2, 2, len(first)))
+    for level in np.unique(levels):
+        found, chosen = np.array(rate_limits(counts, level)), levels == level
+        limits[:, :, chosen] = found[:, first[chosen]], found[:, second[chosen]]
+    # The corners of a polygon around the ellipse, so that no extreme falls between two of them.
+    along, across = (wave(_ANGLES)[:, None] / np.cos(_STEP / 2) for wave in (np.cos, np.sin))
+    a, b = rates[first], rates[second]
+    down_a, up_a = (np.clip(a + along * (end - a), 0, 1) for end in limits[0])
+    down_b, up_b = (np.clip(b + across * (end - b), 0, 1) for end in limits[1])
+    values = np.concatenate([function(down_a, up_b), function(up_a, down_b), function(a, b)[None]])
+    may_meet = (down_a <= up_b).any(axis=0) & (up_a >= down_b).any(axis=0)
+    met = np.where(may_meet, function(np.array(0.5), np.array(0.5)), values[-1])
+    return np.minimum(values.min(axis=0), met), np.maximum(values.max(axis=0), met)
 
 
-def pair_findings(groups: Groups, tables: Mapping[str, Counts], measure: Measure) -> pd.DataFrame:
-    """A finding for each named groups x levels table, and each pair with rows on both sides."""
-    parts = []
-    for name, counts in tables.items():
-        present = np.flatnonzero(counts.weight.sum(axis=1))
-        first, second = (present[side] for side in np.triu_indices(len(present), 1))
-        if len(first):
-            table = PairwiseTable(counts, measure)
-            columns: dict[str, Any] = {"measure": name, "value": table.values(first, second)}
-            columns["p_value"] = table.p_values(first, second)
-            parts.append((first, second, columns))
-    if not parts:
-        return pd.DataFrame({"value": [], "p_value": []})
-    findings = pair_frame(groups.labels, *parts)
-    return findings.assign(p_value=np.minimum(findings["p_value"] * len(findings), 1.0))
+def _known_rates(counts: Counts) -> Floats:
+    rates = rates_of(counts)
+    return rates[~np.isnan(rates)]
