@@ -12,9 +12,15 @@ from fairdisc_plugins.roles._indicators import (
     default_indicators,
 )
 from fairdisc_plugins.roles._naming import list_groups
-from fairdisc_plugins.roles._outcomes import Outcomes, read_both_outcomes, read_outcomes
+from fairdisc_plugins.roles._outcomes import (
+    Outcomes,
+    read_both_outcomes,
+    read_decisions,
+    read_outcomes,
+)
 from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
 from fairdisc_plugins.roles._scope import Scope, choose_scope
+from fairdisc_plugins.roles._strata import choose_strata
 
 __all__ = [
     "MIN_GROUP_ROWS",
@@ -29,6 +35,7 @@ __all__ = [
     "binning_notes",
     "choose_favorable",
     "choose_scope",
+    "choose_strata",
     "columns_to_scan",
     "default_indicators",
     "find_each_grouping",
@@ -40,6 +47,7 @@ __all__ = [
     "likely_sensitive",
     "list_groups",
     "read_both_outcomes",
+    "read_decisions",
     "read_outcomes",
     "without_identifiers",
 ]

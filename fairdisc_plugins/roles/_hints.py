@@ -39,6 +39,11 @@ def holds_codes(name: str) -> bool:
     return "age" not in kinds and bool(kinds or words.intersection(_CODES.split()))
 
 
+def names_an_age(name: str) -> bool:
+    words = words_of(name)
+    return bool(words.intersection(_NAMES["age"].split())) and words.isdisjoint(_CODES.split())
+
+
 def likely_sensitive(profiles: Sequence[Profile]) -> list[str]:
     """For each kind of protected trait, the column that looks most like it."""
     found: list[str] = []

@@ -67,7 +67,11 @@ class Contrast:
         n, freedom = self._n_p + self._n_q, np.maximum(self._n_levels - 1, 1)
         expected = self._pooled * ratio(self._n_p, n)
         excess = self._p * self._n_p - expected
-        yates = np.sign(excess) * np.minimum(np.abs(excess), _CONTINUITY) * (self._n_levels == 2)[:, None]
+        yates = (
+            np.sign(excess)
+            * np.minimum(np.abs(excess), _CONTINUITY)
+            * (self._n_levels == 2)[:, None]
+        )
         g = _deviance(expected + excess - yates, self._pooled, self._n_p, n).sum(axis=1)
         inflation = self._by_chance(_deviance, _williams_mean) / freedom
         g /= np.maximum(inflation, 1) * np.maximum(self._design_effect(freedom), 1)

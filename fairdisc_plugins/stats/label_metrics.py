@@ -6,64 +6,55 @@ import numpy as np
 from scipy.special import betainc, chdtrc
 
 from fairdisc_plugins._utils.arrays import Floats, ratio, shares_of
-from fairdisc_plugins.stats.distances import (
-    euclidean,
-    jensen_shannon,
-    kullback_leibler,
-    manhattan,
-)
+from fairdisc_plugins.stats.distances import kullback_leibler
 from fairdisc_plugins.tables import Counts
 
 LabelMetric: TypeAlias = Literal["CI", "DPL", "KL", "JS", "LP", "TVD", "KS", "CDDL"]
 
 
-def class_imbalance(a: Counts, d: Counts) -> Floats:
-    """CI = (n_a - n_d) / (n_a + n_d)."""
-    return ratio(a.weight - d.weight, a.weight + d.weight)
+def class_imbalance(a: Floats, d: Floats) -> Floats:
+    """CI = (n_a - n_d) / (n_a + n_d), from each group's weight."""
+    return ratio(a - d, a + d)
 
 
-def difference_in_proportions(a: Counts, d: Counts) -> Floats:
-    """DPL = q_a - q_d, where q is the share of favourable labels."""
-    return a.shares[:, 1] - d.shares[:, 1]
-
-
-def label_divergence(a: Counts, d: Counts) -> Floats:
+def label_divergence(p: Floats, q: Floats, half_row: Floats) -> Floats:
     """KL = Σ P_a log(P_a / P_d). A label that d lacks counts as half a row, not as infinity."""
-    half_row = ratio(0.5, d.sum(axis=1).effective)[:, None]
-    stand_in = np.minimum(half_row, a.shares)
-    return kullback_leibler(a.shares, shares_of(np.where(d.shares > 0, d.shares, stand_in)))
+    return kullback_leibler(p, shares_of(np.where(q > 0, q, np.minimum(half_row[..., None], p))))
 
 
-def label_jensen_shannon(a: Counts, d: Counts) -> Floats:
-    """JS = (KL(P_a, P) + KL(P_d, P)) / 2, where P = (P_a + P_d) / 2."""
-    return jensen_shannon(a.shares, d.shares)
-
-
-def lp_norm(a: Counts, d: Counts) -> Floats:
-    """LP = (Σ |P_a - P_d|²)^½."""
-    return euclidean(a.shares, d.shares)
-
-
-def total_variation(a: Counts, d: Counts) -> Floats:
-    """TVD = ½ Σ |P_a - P_d|."""
-    return manhattan(a.shares, d.shares) / 2
-
-
-def kolmogorov_smirnov(a: Counts, d: Counts) -> Floats:
-    """KS = max |P_a - P_d|, over the labels themselves and not their running totals."""
-    return np.asarray(np.abs(a.shares - d.shares).max(axis=1))
-
-
-def conditional_disparity(a: Counts, d: Counts) -> Floats:
-    """CDDL = Σ n_i DD_i / n, from pairs x strata x (unfavourable, favourable).
+def conditional_disparity(a: Floats, d: Floats) -> Floats:
+    """CDDL = Σ n_i DD_i / n, from weights by pairs x strata x (unfavourable, favourable).
 
     DD_i is d's share of stratum i's unfavourable labels less its share of the favourable ones. A
     stratum with only one outcome treats nobody differently, so there it is 0.
     """
-    both = a.weight + d.weight
-    shares = ratio(d.weight, both)
-    disparity = (shares[..., 0] - shares[..., 1]) * (both > 0).all(axis=2)
-    return np.asarray((shares_of(both.sum(axis=2)) * disparity).sum(axis=1))
+    return np.asarray((shares_of((a + d).sum(axis=2)) * _disparities(a, d)).sum(axis=1))
+
+
+def conditional_disparity_error(a: Counts, d: Counts) -> Floats:
+    """The standard error of CDDL: that of each stratum's two shares, and of the strata's sizes.
+
+    Each share is drawn towards d's share of its stratum by two rows, so that none seems certain.
+    """
+    both = a + d
+    n, strata = both.effective, both.sum(axis=2)
+    overall = (ratio(d.weight.sum(axis=2), strata.weight) * strata.effective + 0.5) / (
+        strata.effective + 1
+    )
+    shares = (ratio(d.weight, both.weight) * n + 2 * overall[..., None]) / (n + 2)
+    squares = a.weight_sq * shares**2 + d.weight_sq * (1 - shares) ** 2
+    each = np.maximum(ratio(shares * (1 - shares), n), ratio(squares, both.weight**2))
+    counts = (both.weight > 0).all(axis=2) & (a.weight.any(axis=2) & d.weight.any(axis=2))
+    within = (strata.shares**2 * each.sum(axis=2) * counts).sum(axis=1)
+    disparities = _disparities(a.weight, d.weight)
+    offsets = disparities - (strata.shares * disparities).sum(axis=1, keepdims=True)
+    between = ratio((strata.weight_sq * offsets**2).sum(axis=1), strata.weight.sum(axis=1) ** 2)
+    return np.sqrt(within + between)
+
+
+def _disparities(a: Floats, d: Floats) -> Floats:
+    shares = ratio(d, a + d)
+    return np.asarray((shares[..., 0] - shares[..., 1]) * (a + d > 0).all(axis=2))
 
 
 def equal_size_p_values(a: Counts, d: Counts) -> Floats:

@@ -92,7 +92,9 @@ def _chi_squared(scale: float) -> Callable[[Counts], Noise]:
 
     def noise(counts: Counts) -> Noise:
         at_level = level_variances(counts).sum(axis=1, keepdims=True) * _heaviness(counts)
-        floor = (at_level * (1 - counts.shares) * counts.rows.any(axis=0)).sum(axis=1)
+        # Williams's correction, for levels that hold few rows.
+        excess = (1 - counts.shares) * (1 + 1 / (4 * np.maximum(counts.effective, 1)))
+        floor = (at_level * excess * counts.rows.any(axis=0)).sum(axis=1)
         return Noise(scale * at_level.max(axis=1), scale * floor)
 
     return noise

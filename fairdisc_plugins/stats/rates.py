@@ -37,6 +37,11 @@ def rate_ratio(counts: Counts) -> float:
     return float(ratio(rates.min(), rates.max(), np.nan)) if len(rates) > 1 else np.nan
 
 
+def lower_over_higher(a: Floats, b: Floats) -> Floats:
+    """Two rates of zero are equal."""
+    return ratio(np.minimum(a, b), np.maximum(a, b), 1.0)
+
+
 def wilson_interval(rate: Floats, n: Floats, z: float | Floats = Z) -> tuple[Floats, Floats]:
     """(p + z²/2n ± z √(p(1 - p)/n + z²/4n²)) / (1 + z²/n)."""
     spread = ratio(z**2, n, np.nan)
@@ -44,7 +49,7 @@ def wilson_interval(rate: Floats, n: Floats, z: float | Floats = Z) -> tuple[Flo
     return (rate + spread / 2 - half) / (1 + spread), (rate + spread / 2 + half) / (1 + spread)
 
 
-def rate_limits(counts: Counts, level: float) -> tuple[Floats, Floats]:
+def rate_limits(counts: Counts, level: float | Floats) -> tuple[Floats, Floats]:
     """Clopper and Pearson's exact limits, each of which misses at most `level` of the time.
 
     Weights enter as Korn and Graubard's sample size, p(1 - p) / variance, or Kish's if smaller.

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins.verdicts._error_rate import error_shares
-from fairdisc_plugins.verdicts._evidence import Blanks, Comparisons, Description, Evidence
+from fairdisc_plugins.verdicts._evidence import Comparisons, Description, Evidence
 from fairdisc_plugins.verdicts._rows_needed import growth_to_decide
 
 _USUAL_LEVEL = 0.05
@@ -41,7 +41,7 @@ class Assessment:
 
     @cached_property
     def fails(self) -> Flags:
-        fails = self.is_past(self.values) & ~self.rests_on_blanks()
+        fails = self.is_past(self.values) & ~self.rests_on_blanks(surely=True)
         if self.significance is not None and len(past := np.flatnonzero(fails)):
             fails[past] = self.p_values(past) <= self.significance
             if self.needs_proof and len(past := np.flatnonzero(fails)):
@@ -56,12 +56,12 @@ class Assessment:
         # One failure settles the verdict, and then the bounds of the others are not worth the time.
         if self.significance is not None and not self.fails.any():
             worst[undecided] = self.worst_case(np.flatnonzero(undecided))
-        filled = self._filled(self._level)[0 if self.evidence.is_floor else 1]
+        filled = self._filled(surely=False)[0 if self.evidence.is_floor else 1]
         return undecided & (self.is_past(worst + filled - self.values) | self.rests_on_blanks())
 
     def rests_on_blanks(self, *, surely: bool = False) -> Flags:
         """Whether filling the uneven blanks could put a value on either side of the threshold."""
-        lowest, highest = self._filled(_SURELY_UNEVEN if surely else self._level)
+        lowest, highest = self._filled(surely=surely)
         return np.asarray(self.is_past(lowest) != self.is_past(highest))
 
     def excess(self, values: Floats) -> Floats:
@@ -91,8 +91,8 @@ class Assessment:
 
     def describe_blanks(self, number: int) -> str:
         [(part, [place], _)] = self._by_part(np.array([number]))
-        assert part.blanks is not None
-        return part.blanks.describe(int(place))
+        reaches = [(b.highest - b.lowest)[b.places == place].sum() for b in part.blanks]
+        return part.blanks[int(np.argmax(reaches))].describe(int(place))
 
     def growth_needed(self, chosen: Ints) -> float:
         """How many times the present rows would decide these comparisons."""
@@ -119,17 +119,16 @@ class Assessment:
     def _joined(self, read: Callable[[Comparisons], Floats | Flags]) -> Floats:
         return np.concatenate([read(part) for part in self.evidence.comparisons], dtype=float)
 
-    def _filled(self, level: float) -> tuple[Floats, Floats]:
-        def end(read: Callable[[Blanks], Floats]) -> Floats:
-            return self._joined(
-                lambda part: (
-                    part.values
-                    if part.blanks is None
-                    else np.where(part.blanks.p_values <= level, read(part.blanks), part.values)
-                )
-            )
-
-        return end(lambda blanks: blanks.lowest), end(lambda blanks: blanks.highest)
+    def _filled(self, *, surely: bool) -> tuple[Floats, Floats]:
+        lowest, highest = self.values.copy(), self.values.copy()
+        for part, start in zip(self.evidence.comparisons, self._starts, strict=False):
+            for blanks in part.blanks:
+                level = _SURELY_UNEVEN if surely else self._level
+                is_uneven = blanks.p_values <= level * self._shares[start + blanks.places]
+                is_uneven &= blanks.can_block or not surely
+                np.minimum.at(lowest, start + blanks.places[is_uneven], blanks.lowest[is_uneven])
+                np.maximum.at(highest, start + blanks.places[is_uneven], blanks.highest[is_uneven])
+        return lowest, highest
 
     def _bound(self, chosen: Ints, levels: Floats, is_upper: bool) -> Floats:
         found = np.empty(len(chosen))

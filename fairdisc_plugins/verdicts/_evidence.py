@@ -23,14 +23,17 @@ class Description(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Blanks:
-    """What each comparison's value could be, if the blanks that fall unevenly were filled."""
+    """What some comparisons' values could be, if the blanks that fall unevenly were filled."""
 
+    places: Ints
     lowest: Floats
     highest: Floats
     p_values: Floats
     """The chance of blanks this uneven, if they fell at random."""
     describe: Callable[[int], str]
     """A clause that says where one comparison's blanks fall."""
+    can_block: bool = True
+    """Otherwise they can only keep the gate from passing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ class Comparisons:
     describe: Callable[[int], Description]
     family: str = ""
     """Families share the error rate equally, so that a large one does not blunt a small one."""
-    blanks: Blanks | None = None
+    blanks: Sequence[Blanks] = ()
 
 
 @dataclass(frozen=True, eq=False)

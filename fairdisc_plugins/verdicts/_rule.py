@@ -53,20 +53,18 @@ class Rule:
         faults = list(evidence.faults)
         thin = [groups for groups in evidence.groupings if groups.is_benchmark.sum() < 2]
         if thin or all(part.is_small.all() for part in evidence.comparisons):
-            faults = faults or [*map(say.too_few_groups, thin)] or list(evidence.unjudged)
+            faults = [*faults, *map(say.too_few_groups, thin)] or list(evidence.unjudged)
             raise DataError(say.first_few(faults) or "There was nothing to compare.")
         found = self.assess(evidence)
         if np.isnan(found.values).any():
             raise DataError(say.first_few(faults) or "A comparison has no value.")
-        if (
-            not found.fails.any()
-            and (hidden := found.rests_on_blanks(surely=True))[~found.is_small].any()
-        ):
-            clause = found.describe_blanks(int((hidden & ~found.is_small).argmax()))
+        hidden = found.rests_on_blanks(surely=True) & ~found.is_small
+        if hidden.any() and not found.fails.any():
+            clause = found.describe_blanks(int(hidden.argmax()))
             faults.append(say.sentence(f"{clause}, and filling them could change the verdict"))
         verdict = self._verdict(found)
         if faults:
-            failure = f"What could be compared fails too. {verdict.reason}" * found.fails.any()
+            failure = f"What could be compared fails too. {verdict.reason}" * bool(verdict.n_failed)
             raise DataError(say.joined(say.first_few(faults), failure))
         return verdict
 

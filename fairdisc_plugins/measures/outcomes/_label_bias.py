@@ -1,123 +1,93 @@
 """Label bias: eight ways in which a training label can differ between groups."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns, check_choice
-from fairdisc_plugins._utils.arrays import Floats, Ints
-from fairdisc_plugins._utils.wording import listing, quoted
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import Rule, Verdict
-from fairdisc_plugins.measures.discrepancy._pairs import pair_frame
-from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, outcome_rates
-from fairdisc_plugins.roles import GroupBins
+from fairdisc_plugins.measures.outcomes import _label_comparisons as compare
+from fairdisc_plugins.measures.outcomes._rate_comparisons import without_rare_rates
+from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, count_outcomes
+from fairdisc_plugins.roles import GroupBins, choose_strata, find_groups
 from fairdisc_plugins.stats import label_metrics as metrics
-from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.stats.distances import pair_batches
 from fairdisc_plugins.stats.label_metrics import LabelMetric
-from fairdisc_plugins.tables import Counts, Table, WeightType, as_table, choose_coding
-
-PairFunction: TypeAlias = Callable[[Counts, Counts], Floats]
-
-MAX_STRATA = 10_000
-_STRATUM_BINS = 5
-
-
-def _same_shares(a: Counts, d: Counts) -> Floats:
-    return Contrast(a, d).p_values()
-
-
-class _Metric(NamedTuple):
-    counts: Counts
-    value: PairFunction
-    p_value: PairFunction = _same_shares
-
-    def over(self, function: PairFunction, first: Ints, second: Ints) -> Floats:
-        batches = pair_batches(first, second, self.counts.rows[0].size)
-        return np.concatenate([function(self.counts[a], self.counts[d]) for a, d in batches])
+from fairdisc_plugins.stats.rates import rates_of
+from fairdisc_plugins.tables import Counts, WeightType, as_table
+from fairdisc_plugins.verdicts import Evidence, Judged
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LabelBias(Plottable):
+class LabelBias(Judged, Plottable):
     outcome_rates: OutcomeRates
     by_stratum: Counts | None
     """Groups x strata x (unfavourable, favourable)."""
 
+    @property
+    def notes(self) -> list[str]:
+        return self.outcome_rates.notes
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """Every metric for every ordered pair (a, d). CDDL is there if strata were given."""
-        first, second = self._pairs(with_missing=True)
+        rates = self.outcome_rates
+        compared = np.flatnonzero(rates.two_way.rows.any(axis=1))
+        if len(compared) < 2:
+            raise DataError(
+                f"Fewer than two groups of {listing(rates.groups.columns)} have labels."
+            )
+        first, second = (compared[side] for side in np.triu_indices(len(compared), 1))
         first, second = np.append(first, second), np.append(second, first)
-        labels = np.array(self.outcome_rates.groups.labels, dtype=object)
+        labels = np.array(rates.groups.labels, dtype=object)
         index = pd.MultiIndex.from_arrays([labels[first], labels[second]], names=["a", "d"])
-        values = {name: m.over(m.value, first, second) for name, m in self._metrics.items()}
-        return pd.DataFrame(values, index=index)
+        width = (self.by_stratum or rates.counts).rows[0].size
+        parts = [pd.DataFrame(self._metrics(a, d)) for a, d in pair_batches(first, second, width)]
+        return pd.concat(parts).set_axis(index)
 
     def summary(self) -> "pd.Series[float]":
         """Each metric's largest size over the pairs."""
         return self.pairs.abs().max()
 
-    def judge(
-        self, metric: LabelMetric, threshold: float, significance: float | None = 0.05
-    ) -> Verdict:
-        """The verdict of the label bias gate, on each pair's larger direction."""
+    def evidence(self, metric: LabelMetric | None = None) -> Evidence:
+        """On each pair's larger direction."""
         check_choice("metric", metric, LabelMetric)
-        if metric not in self._metrics:
-            raise DefinitionError("CDDL compares groups within strata, so name the strata columns.")
-        chosen, groups = self._metrics[metric], self.outcome_rates.labelled_groups
-        if metric == "CDDL" and not (chosen.counts.rows.any(axis=2).sum(axis=0) > 1).any():
-            raise DataError("No stratum holds two groups, so CDDL has nothing to compare.")
-        # Having few rows with no group is a virtue, not an imbalance.
-        first, second = self._pairs(with_missing=metric != "CI")
-        both = chosen.over(chosen.value, first, second), chosen.over(chosen.value, second, first)
-        p_values = np.minimum(chosen.over(chosen.p_value, first, second) * len(first), 1.0)
-        values = np.abs(both).max(axis=0)
-        return Rule(threshold, significance).judge(
-            pair_frame(groups.labels, (first, second, {"value": values, "p_value": p_values})),
-            lambda found: (
-                f"the {metric} between {quoted(found['group_a'])} and {quoted(found['group_b'])} "
-                f"is {found['value']:.3f}"
-            ),
-            groups,
-        )
+        rates = self.outcome_rates
+        if metric == "CDDL":
+            if self.by_stratum is None:
+                raise DefinitionError("CDDL compares groups within strata, so name the strata.")
+            if not (self.by_stratum.rows.any(axis=2).sum(axis=0) > 1).any():
+                raise DataError("No stratum holds two groups, so CDDL has nothing to compare.")
+            return rates.evidence_of(*compare.compare_within_strata(rates, self.by_stratum))
+        if metric == "CI":
+            # The groups that are too small to name are the most outnumbered of all.
+            return rates.evidence_of(compare.compare_sizes(rates), rates.groups.notes)
+        if metric == "DPL":
+            return rates.evidence_of(compare.compare_proportions(rates))
+        return rates.evidence_of(compare.compare_distributions(rates, str(metric)))
 
     def __repr__(self) -> str:
         return f"{self.outcome_rates!r}\nLargest label bias:\n{self.summary().round(3).to_string()}"
 
-    @cached_property
-    def _metrics(self) -> dict[LabelMetric, _Metric]:
-        rates = self.outcome_rates
-        labels = rates.counts[:, : rates.outcomes.coding.missing_code]
-        table: dict[LabelMetric, _Metric] = {
-            "CI": _Metric(labels.sum(axis=1), metrics.class_imbalance, metrics.equal_size_p_values),
-            "DPL": _Metric(rates.two_way, metrics.difference_in_proportions),
-            "KL": _Metric(labels, metrics.label_divergence),
-            "JS": _Metric(labels, metrics.label_jensen_shannon),
-            "LP": _Metric(labels, metrics.lp_norm),
-            "TVD": _Metric(labels, metrics.total_variation),
-            "KS": _Metric(labels, metrics.kolmogorov_smirnov),
+    def _metrics(self, a: Ints, d: Ints) -> dict[str, Floats]:
+        labels, rates = compare.by_label(self.outcome_rates), rates_of(self.outcome_rates.two_way)
+        p, q, sizes = labels.shares[a], labels.shares[d], labels.sum(axis=1)
+        found = {
+            "CI": metrics.class_imbalance(sizes.weight[a], sizes.weight[d]),
+            "DPL": rates[a] - rates[d],
+            "KL": metrics.label_divergence(p, q, ratio(0.5, sizes.effective[d])),
+            **{name: compare.DISTANCES[name](p, q) for name in ("JS", "LP", "TVD", "KS")},
         }
-        if self.by_stratum is not None:
-            table["CDDL"] = _Metric(
-                self.by_stratum, metrics.conditional_disparity, metrics.stratified_p_values
-            )
-        return table
-
-    def _pairs(self, *, with_missing: bool) -> tuple[Ints, Ints]:
-        groups = self.outcome_rates.labelled_groups
-        compared = np.flatnonzero((groups.counts.rows > 0) & (with_missing | ~groups.is_missing))
-        if len(compared) < 2:
-            raise DataError(f"{listing(groups.columns)} has only one group, missing values aside.")
-        first, second = np.triu_indices(len(compared), 1)
-        return compared[first], compared[second]
+        if (strata := self.by_stratum) is not None:
+            found["CDDL"] = metrics.conditional_disparity(strata.weight[a], strata.weight[d])
+        return found
 
 
 def label_bias(
@@ -125,10 +95,11 @@ def label_bias(
     *,
     groups: Columns,
     target: str,
-    favorable_label: Any = 1,
+    favorable_label: Any = None,
     strata: Columns | None = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: GroupBins = None,
 ) -> LabelBias:
     """The pre-training metrics of SageMaker Clarify, for every two of any number of groups.
@@ -142,27 +113,17 @@ def label_bias(
     >>> label_bias(frame, groups="g", target="y").pairs.loc[("a", "b"), ["CI", "DPL"]].tolist()
     [0.3333333333333333, 0.25]
     """
-    table = as_table(data, weights, weight_type)
-    compared, within = [*table.resolve(groups), *table.resolve(target)], table.resolve(strata)
-    if set(within) & set(compared):
+    table = as_table(data, weights, weight_type, clusters=clusters)
+    group_columns, [target], within = map(table.resolve, (groups, target, strata))
+    if set(within) & {*group_columns, target}:
         raise DefinitionError("A stratum column cannot be the target or a group column.")
-    table = table.narrow(list(dict.fromkeys([*compared, *within])))
-    rates = outcome_rates(
-        table, groups=groups, target=target, favorable_label=favorable_label, group_bins=group_bins
-    )
-    return LabelBias(rates, _count_strata(table, rates, within) if within else None)
-
-
-def _count_strata(table: Table, rates: OutcomeRates, columns: list[str]) -> Counts:
-    profiles = table.profiles(columns)
-    codings = [choose_coding(profile, _STRATUM_BINS) for profile in profiles]
-    too_many = math.prod(coding.n_codes for coding in codings) > MAX_STRATA
-    if too_many or any(profile.is_identifier for profile in profiles):
-        raise DataError(
-            f"{listing(columns)} makes too many strata: they must hold several rows each, and the "
-            f"limit is {MAX_STRATA:,}."
-        )
-    joint = rates.outcomes.split(
-        table.joint_counts(rates.groups, [*codings, rates.outcomes.coding])
-    )
-    return joint.map(lambda values: values.reshape(len(rates.groups), -1, 2))
+    table = table.narrow(list(dict.fromkeys([*group_columns, target, *within])))
+    found = find_groups(table, group_columns, group_bins)
+    rates = count_outcomes(table, found, target, favorable_label)
+    if not within:
+        return LabelBias(rates, None)
+    codings, notes = choose_strata(table, within)
+    rates.notes.extend(notes)
+    joint = rates.outcomes.split(table.joint_counts(found, [*codings, rates.outcomes.coding]))
+    by_stratum = rates.groups.merge(joint.map(lambda values: values.reshape(len(found), -1, 2)))
+    return LabelBias(rates, without_rare_rates(by_stratum, rates.groups))

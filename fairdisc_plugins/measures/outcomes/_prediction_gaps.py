@@ -2,35 +2,54 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns, check_choice
-from fairdisc_plugins._utils.arrays import Floats, ratio
-from fairdisc_plugins._utils.wording import counted, listing, quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins._utils.arrays import ratio
+from fairdisc_plugins._utils.wording import counted, quoted
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import Rule, Verdict
-from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups, read_outcomes
-from fairdisc_plugins.stats.rates import pair_findings, rate_difference, rates_of
-from fairdisc_plugins.tables import (
-    Counts,
-    Groups,
-    WeightType,
-    as_table,
-    label_key,
-    respelling_notes,
+from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._rate_comparisons import (
+    compare_rates,
+    groups_without_rate,
+    without_rare_rates,
 )
+from fairdisc_plugins.roles import (
+    ComparedGroups,
+    GroupBins,
+    binning_notes,
+    choose_favorable,
+    find_groups,
+    read_decisions,
+    read_outcomes,
+)
+from fairdisc_plugins.stats.rates import rate_gap, rate_ratio, rates_of
+from fairdisc_plugins.tables import Counts, WeightType, as_table, respelling_notes
+from fairdisc_plugins.verdicts import Evidence, Judged
 
 GapMetric: TypeAlias = Literal[
     "demographic_parity", "equal_opportunity", "false_positive_rate", "equalized_odds", "worst"
 ]
 
-_SELECTION, _TPR, _FPR = "selection rate", "true positive rate", "false positive rate"
-_RATES_OF: dict[GapMetric, list[str]] = {
+_NO, _YES, _BLANK = range(3)
+
+
+class _Rate(NamedTuple):
+    name: str
+    outcome: int | None
+    """The true outcome of the rows that it is taken over, or None for all rows."""
+    among: str
+
+
+_SELECTION = _Rate("selection rate", None, "")
+_TPR = _Rate("true positive rate", _YES, "whose true outcome is favourable")
+_FPR = _Rate("false positive rate", _NO, "whose true outcome is unfavourable")
+_RATES_OF: dict[GapMetric, list[_Rate]] = {
     "demographic_parity": [_SELECTION],
     "equal_opportunity": [_TPR],
     "false_positive_rate": [_FPR],
@@ -40,36 +59,43 @@ _RATES_OF: dict[GapMetric, list[str]] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PredictionGaps(Plottable):
-    """A gap is the largest group's rate less the smallest's. A group with no rows for a rate is
-    left out of that gap, and a gap with fewer than two groups is NaN."""
+class PredictionGaps(Judged, Plottable):
+    """A gap is the largest group's rate less the smallest's. A group with under five rows for a
+    rate is left out of that gap, and a gap with fewer than two groups is NaN."""
 
-    groups: Groups
-    confusion: Counts
-    """Groups x true outcome x prediction, with the favourable label second."""
+    groups: ComparedGroups
+    counts: Counts
+    """Groups x true outcome x decision, each as unfavourable, favourable and blank."""
+    target: str | None
+    prediction: str
     notes: list[str]
+
+    @cached_property
+    def confusion(self) -> Counts:
+        """The same for the rows that have both."""
+        return without_rare_rates(self.counts[:, :_BLANK, :_BLANK], self.groups)
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
         weight = self.confusion.weight
         columns = {
-            "rows": self.confusion.rows.sum(axis=(1, 2)),
-            "accuracy": ratio(weight[:, 0, 0] + weight[:, 1, 1], weight.sum(axis=(1, 2)), np.nan),
-            "selection_rate": self._rates(_SELECTION),
-            "tpr": self._rates(_TPR),
-            "tnr": 1 - self._rates(_FPR),
-            "fpr": self._rates(_FPR),
+            "rows": self.counts.rows[..., :_BLANK].sum(axis=(1, 2)),
+            "accuracy": ratio(weight.trace(axis1=1, axis2=2), weight.sum(axis=(1, 2)), np.nan),
+            "selection_rate": rates_of(self._table(_SELECTION)),
+            "tpr": rates_of(self._table(_TPR)),
+            "tnr": 1 - rates_of(self._table(_FPR)),
+            "fpr": rates_of(self._table(_FPR)),
         }
         return pd.DataFrame(columns, index=self.groups.index)
 
     @property
     def accuracy(self) -> float:
         overall = self.confusion.weight.sum(axis=0)
-        return float(overall.trace() / overall.sum())
+        return float(ratio(overall.trace(), overall.sum(), np.nan))
 
     @property
     def selection_rate(self) -> float:
-        return float(self.confusion.weight[..., 1].sum() / self.confusion.weight.sum())
+        return float(rates_of(self._table(_SELECTION).sum(axis=0)[None])[0])
 
     @property
     def parity_difference(self) -> float:
@@ -78,8 +104,7 @@ class PredictionGaps(Plottable):
     @property
     def parity_ratio(self) -> float:
         """The smallest selection rate over the largest; NaN if nobody is selected."""
-        rates = self._rates(_SELECTION)
-        return float(ratio(np.nanmin(rates), np.nanmax(rates), np.nan))
+        return rate_ratio(self._table(_SELECTION))
 
     @property
     def tpr_gap(self) -> float:
@@ -101,31 +126,37 @@ class PredictionGaps(Plottable):
 
     def gap(self, metric: GapMetric) -> float:
         check_choice("metric", metric, GapMetric)
-        known = [rates[~np.isnan(rates)] for rates in map(self._rates, _RATES_OF[metric])]
-        return float(np.max([np.ptp(rates) if len(rates) > 1 else np.nan for rates in known]))
+        return float(np.max([rate_gap(self._table(rate)) for rate in _RATES_OF[metric]]))
 
     def summary(self) -> "pd.Series[float]":
         names = ["accuracy", "selection_rate", "parity_difference", "parity_ratio"]
         names += ["tpr_gap", "tnr_gap", "fpr_gap", "equalized_odds"]
         return pd.Series({name: getattr(self, name) for name in names}, dtype=float)
 
-    def judge(
-        self, metric: GapMetric, threshold: float, significance: float | None = 0.05
-    ) -> Verdict:
-        """The verdict of the prediction gate."""
-        if np.isnan(self.gap(metric)):
-            raise DataError(
-                f"{metric} cannot be measured: fewer than two groups have rows with the true "
-                "outcome that it needs."
+    def evidence(self, metric: GapMetric | None = None) -> Evidence:
+        check_choice("metric", metric, GapMetric)
+        assert metric is not None
+        if self.target is None and metric != "demographic_parity":
+            raise DefinitionError(f"{metric} needs the true outcome, so name the target column.")
+        comparisons, unjudged, faults = [], [], self._constant_but_for_blanks()
+        for rate in _RATES_OF[metric]:
+            table, blanks = self._table(rate), self._blanks(rate)
+            comparisons.append(
+                compare_rates(
+                    self.groups,
+                    table,
+                    lambda a, b, _: np.abs(a - b),
+                    name=rate.name,
+                    measure=f"the gap in {rate.name} between {{}} and {{}}".format,
+                    example=f"{rate.among} get the favourable decision".strip(),
+                    blanks=blanks,
+                )
             )
-        tables = {name: self._tables[name] for name in _RATES_OF[metric]}
-        return Rule(threshold, significance).judge(
-            pair_findings(self.groups, tables, rate_difference),
-            lambda found: (
-                f"the gap in {found['measure']} between {quoted(found['group_a'])} and "
-                f"{quoted(found['group_b'])} is {found['value']:.3f}"
-            ),
-            self.groups.counting(self.confusion.sum(axis=2).sum(axis=1)),
+            needs = rate.among or f"with a value of {quoted(self.prediction)}"
+            unjudged += groups_without_rate(self.groups, table, rate.name, needs)
+            faults += [fault for cells in blanks for fault in cells.lost_groups(self.groups)]
+        return Evidence(
+            comparisons, [self.groups], unjudged=unjudged, faults=[*dict.fromkeys(faults)]
         )
 
     def __repr__(self) -> str:
@@ -135,30 +166,53 @@ class PredictionGaps(Plottable):
         ]
         return "\n".join([*tables, *self.notes])
 
-    @cached_property
-    def _tables(self) -> dict[str, Counts]:
-        confusion = self.confusion
-        return {_SELECTION: confusion.sum(axis=1), _TPR: confusion[:, 1], _FPR: confusion[:, 0]}
+    def _table(self, rate: _Rate) -> Counts:
+        counts = self.counts.sum(axis=1) if rate.outcome is None else self.counts[:, rate.outcome]
+        return without_rare_rates(counts[:, :_BLANK], self.groups)
 
-    def _rates(self, name: str) -> Floats:
-        return rates_of(self._tables[name])
+    def _blanks(self, rate: _Rate) -> list[BlankCells]:
+        """An error rate is also bent by outcomes that are known only after one of the decisions."""
+        counts = self.counts if rate.outcome is None else self.counts[:, [rate.outcome, _BLANK]]
+        decided = counts.sum(axis=1)
+        found = [
+            BlankCells(
+                self.prediction, decided[:, :_BLANK].sum(axis=1)[:, None], decided[:, _BLANK:]
+            )
+        ]
+        if rate.outcome is not None:
+            known, blank = self.counts[:, :_BLANK].sum(axis=1), self.counts[:, _BLANK]
+            names = [f" with {x} decision" for x in ("an unfavourable", "the favourable")]
+            found.append(BlankCells(str(self.target), known[:, :_BLANK], blank[:, :_BLANK], names))
+        return found
+
+    def _constant_but_for_blanks(self) -> list[str]:
+        n_refused, n_selected, n_blank = self.counts.rows.sum(axis=(0, 1))
+        if not n_blank or (n_refused and n_selected):
+            return []
+        return [
+            f"Every known decision in {quoted(self.prediction)} is "
+            f"{'favourable' if n_selected else 'unfavourable'}. If a blank means the other "
+            "decision, fill it in."
+        ]
 
 
 def prediction_gaps(
     data: Any,
     *,
     groups: Columns,
-    target: str,
     prediction: str,
-    favorable_label: Any = 1,
+    target: str | None = None,
+    favorable_label: Any = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: GroupBins = None,
 ) -> PredictionGaps:
     """Selection and error rates by group, and the gaps between any number of groups.
 
     `target` and `prediction` hold the same labels; `favorable_label` is one or several of them.
-    Rows that lack either are left out. The other arguments are as in `group_discrepancy`.
+    Selection rates use every row that has a prediction, and need no target. The other arguments
+    are as in `group_discrepancy`.
 
     Examples
     --------
@@ -166,32 +220,37 @@ def prediction_gaps(
     >>> prediction_gaps(frame, groups="g", target="y", prediction="p").parity_difference
     0.5
     """
-    table = as_table(data, weights, weight_type)
-    group_columns, [target], [prediction] = map(table.resolve, (groups, target, prediction))
-    if target in group_columns or prediction in group_columns:
+    table = as_table(data, weights, weight_type, clusters=clusters)
+    group_columns, targets, [prediction] = map(table.resolve, (groups, target, prediction))
+    if {*targets, prediction} & set(group_columns):
         raise DefinitionError("The target and the prediction cannot be group columns.")
-    table = table.narrow(list(dict.fromkeys([*group_columns, target, prediction])))
+    table = table.narrow(list(dict.fromkeys([*group_columns, *targets, prediction])))
     found = find_groups(table, group_columns, group_bins)
-    truth = read_outcomes(table, target, favorable_label)
-    decisions = read_outcomes(table, prediction, favorable_label, must_occur=False)
-    known = set(map(label_key, truth.coding.levels))
-    if not decisions.is_favorable.any() and not known >= set(
-        map(label_key, decisions.coding.levels)
-    ):
-        raise DataError(
-            f"{quoted(prediction)} holds {listing(decisions.coding.levels)}, but {quoted(target)} "
-            f"holds {listing(truth.coding.levels)}. They must use the same labels."
-        )
+    # Outcomes often arrive long after the decisions, so a batch may have none yet.
+    known = [profile.column for profile in table.profiles(targets) if profile.distinct]
+    labels, notes = choose_favorable(table, [*known, prediction][0], favorable_label)
+    truth = read_outcomes(table, known[0], labels, must_occur=False) if known else None
+    decisions = read_decisions(table, prediction, labels, truth)
 
-    joint = table.joint_counts(found, [truth.coding, decisions.coding])
-    by_decision = decisions.split(joint).map(lambda values: values.swapaxes(1, 2))
-    confusion = truth.split(by_decision).map(lambda values: values.swapaxes(1, 2))
-    if np.count_nonzero(confusion.rows.sum(axis=(1, 2))) < 2:
-        raise DataError("Fewer than two groups have rows with both a target and a prediction.")
-    notes = [
-        *binning_notes(found),
-        *respelling_notes([*found.codings, truth.coding, decisions.coding]),
-    ]
-    if left_out := round(found.counts.rows.sum() - confusion.rows.sum()):
-        notes.append(f"Left out for a missing target or prediction: {counted(left_out, 'row')}.")
-    return PredictionGaps(found, confusion, notes)
+    if truth is None:
+        [by_code] = table.crosstabs(found, [decisions.coding])
+        counts = decisions.split(by_code, with_blanks=True)
+        counts = counts.map(lambda values: np.pad(values[:, None], [(0, 0), (_BLANK, 0), (0, 0)]))
+    else:
+        joint = table.joint_counts(found, [truth.coding, decisions.coding])
+        counts = decisions.split(joint, with_blanks=True).map(lambda x: x.swapaxes(1, 2))
+        counts = truth.split(counts, with_blanks=True).map(lambda x: x.swapaxes(1, 2))
+    decided = counts.rows[..., :_BLANK]
+    compared = ComparedGroups.of(found, decided.sum(axis=(1, 2)))
+    notes = [*notes, *binning_notes(found), *compared.notes]
+    notes += respelling_notes([*found.codings, *(x.coding for x in (truth, decisions) if x)])
+    if n_rows := counts.rows[..., _BLANK].sum():
+        notes.append(f"Left out for a missing {quoted(prediction)}: {counted(n_rows, 'row')}.")
+    if targets and (n_rows := decided[:, _BLANK].sum()):
+        notes.append(
+            f"Left out of the error rates for a missing {quoted(targets[0])}: "
+            f"{counted(n_rows, 'row')}."
+        )
+    if decisions.is_constant:
+        notes.append(f"{quoted(prediction)} gives everyone the same decision.")
+    return PredictionGaps(compared, compared.merge(counts), [*targets, None][0], prediction, notes)

@@ -1,5 +1,6 @@
 """Each group's rate of the favourable outcome, and the four-fifths rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,19 +10,32 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns
-from fairdisc_plugins._utils.arrays import ratio
 from fairdisc_plugins._utils.wording import counted, quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import Finding, Rule, Verdict
-from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
-from fairdisc_plugins.stats.rates import pair_findings, rate_ratio, rates_of
-from fairdisc_plugins.tables import Counts, Groups, WeightType, as_table, respelling_notes
+from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._rate_comparisons import (
+    compare_rates,
+    groups_without_rate,
+    without_rare_rates,
+)
+from fairdisc_plugins.roles import (
+    ComparedGroups,
+    GroupBins,
+    Outcomes,
+    binning_notes,
+    choose_favorable,
+    find_groups,
+    read_outcomes,
+)
+from fairdisc_plugins.stats.rates import lower_over_higher, rate_ratio, rates_of
+from fairdisc_plugins.tables import Counts, Groups, Table, WeightType, as_table, respelling_notes
+from fairdisc_plugins.verdicts import Comparisons, Evidence, Judged, Rule, refuse_metric
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OutcomeRates(Plottable):
-    groups: Groups
+class OutcomeRates(Judged, Plottable):
+    groups: ComparedGroups
     outcomes: Outcomes
     counts: Counts
     """Groups x the target's codes."""
@@ -30,16 +44,18 @@ class OutcomeRates(Plottable):
     @cached_property
     def two_way(self) -> Counts:
         """Groups x (unfavourable, favourable)."""
-        return self.outcomes.split(self.counts)
+        return without_rare_rates(self.outcomes.split(self.counts), self.groups)
 
-    @property
-    def labelled_groups(self) -> Groups:
-        """The groups, sized by their rows that have an outcome."""
-        return self.groups.counting(self.two_way.sum(axis=1))
+    @cached_property
+    def blanks(self) -> BlankCells:
+        split = self.outcomes.split(self.counts, with_blanks=True)
+        known = split[:, :2].sum(axis=1)[:, None]
+        return BlankCells(self.outcomes.coding.column, known, split[:, 2:])
 
     @property
     def sizes(self) -> "pd.Series[float]":
-        return pd.Series(self.labelled_groups.counts.rows, index=self.groups.index, name="rows")
+        """Each group's rows that have an outcome."""
+        return pd.Series(self.blanks.known.rows[:, 0], index=self.groups.index, name="rows")
 
     @property
     def rates(self) -> "pd.Series[float]":
@@ -48,23 +64,43 @@ class OutcomeRates(Plottable):
     @property
     def ratio(self) -> float:
         """The lowest rate over the highest, also called disparate impact."""
-        return float(ratio(self.rates.min(), self.rates.max(), np.nan))
+        return rate_ratio(self.two_way)
 
-    def judge(self, threshold: float = 0.8, significance: float | None = 0.05) -> Verdict:
-        """The verdict of the outcome ratio gate."""
-        findings = pair_findings(self.groups, {"rate": self.two_way}, rate_ratio)
-        rule = Rule(threshold, significance, is_floor=True)
-        return rule.judge(findings, self._describe, self.labelled_groups)
+    @property
+    def default_rule(self) -> Rule:
+        return Rule(0.8)
+
+    def evidence(self, metric: None = None) -> Evidence:
+        refuse_metric(metric)
+        ratios = compare_rates(
+            self.groups,
+            self.two_way,
+            lambda a, b, _: lower_over_higher(a, b),
+            name="ratio of favourable rates",
+            measure="the ratio of the favourable rate of {} to that of {}".format,
+            example="get the favourable outcome",
+            blanks=[self.blanks],
+        )
+        return self.evidence_of(ratios, is_floor=True)
+
+    def evidence_of(
+        self, comparisons: Comparisons, unjudged: Sequence[str] = (), *, is_floor: bool = False
+    ) -> Evidence:
+        """Some comparisons of these outcomes, with whatever keeps a group from being judged."""
+        self.outcomes.require_unfavorable()
+        needs = f"with a value of {quoted(self.outcomes.coding.column)}"
+        return Evidence(
+            [comparisons],
+            [self.groups],
+            equal=float(is_floor),
+            is_floor=is_floor,
+            unjudged=[*groups_without_rate(self.groups, self.two_way, "rate", needs), *unjudged],
+            faults=self.blanks.lost_groups(self.groups),
+        )
 
     def __repr__(self) -> str:
         table = pd.concat([self.sizes, self.rates], axis=1).round(3).to_string(max_rows=40)
         return "\n".join([table, f"Lowest rate over highest: {self.ratio:.3f}", *self.notes])
-
-    def _describe(self, found: Finding) -> str:
-        rates = dict(zip(self.groups.labels, self.rates, strict=True))
-        pair = sorted([found["group_a"], found["group_b"]], key=rates.__getitem__)
-        low, high = (f"{quoted(group)} ({rates[group]:.1%})" for group in pair)
-        return f"the ratio of favourable rates of {low} to {high} is {found['value']:.3f}"
 
 
 def outcome_rates(
@@ -72,9 +108,10 @@ def outcome_rates(
     *,
     groups: Columns,
     target: str,
-    favorable_label: Any = 1,
+    favorable_label: Any = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: GroupBins = None,
 ) -> OutcomeRates:
     """How often each group has the favourable outcome, which is one label or several.
@@ -87,17 +124,23 @@ def outcome_rates(
     >>> outcome_rates(frame, groups="g", target="y").ratio
     0.5
     """
-    table = as_table(data, weights, weight_type)
+    table = as_table(data, weights, weight_type, clusters=clusters)
     group_columns, [target] = table.resolve(groups), table.resolve(target)
-    if target in group_columns:
+    table = table.narrow(list(dict.fromkeys([*group_columns, target])))
+    return count_outcomes(
+        table, find_groups(table, group_columns, group_bins), target, favorable_label
+    )
+
+
+def count_outcomes(table: Table, found: Groups, target: str, favorable_label: Any) -> OutcomeRates:
+    if target in found.columns:
         raise DefinitionError("The target cannot be a group column.")
-    table = table.narrow([*group_columns, target])
-    found = find_groups(table, group_columns, group_bins)
-    outcomes = read_outcomes(table, target, favorable_label)
+    labels, notes = choose_favorable(table, target, favorable_label)
+    outcomes = read_outcomes(table, target, labels)
     [counts] = table.crosstabs(found, [outcomes.coding])
-    if np.count_nonzero(outcomes.split(counts).rows.sum(axis=1)) < 2:
-        raise DataError(f"Fewer than two groups have rows with a value of {quoted(target)}.")
-    notes = [*binning_notes(found), *respelling_notes([*found.codings, outcomes.coding])]
-    if left_out := counts.rows[:, outcomes.coding.missing_code].sum():
+    groups = ComparedGroups.of(found, counts.rows @ outcomes.is_known)
+    notes = [*notes, *binning_notes(found), *groups.notes]
+    notes += respelling_notes([*found.codings, outcomes.coding])
+    if left_out := np.sum(counts.rows @ ~outcomes.is_known):
         notes.append(f"Left out for a missing {quoted(target)}: {counted(left_out, 'row')}.")
-    return OutcomeRates(found, outcomes, counts, notes)
+    return OutcomeRates(groups, outcomes, groups.merge(counts), notes)
