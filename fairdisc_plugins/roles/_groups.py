@@ -22,7 +22,6 @@ For one column, None means a group for each value.
 MAX_GROUPS = 500
 _DEFAULT_QUANTILES = 5
 _MOST_IN_SMALL_GROUPS = 0.1
-_LIMIT = f"the limit is {MAX_GROUPS}. Merge groups, or cut a numeric column with {{}}."
 
 
 def find_groups(table: Table, columns: Sequence[str], group_bins: GroupBins = None) -> Groups:
@@ -33,9 +32,7 @@ def find_groups(table: Table, columns: Sequence[str], group_bins: GroupBins = No
     codings = tuple(_group_coding(p, cuts) for p in table.profiles(columns))
     groups = table.remember(("groups", codings), lambda: table.groups(codings))
     if len(groups) > MAX_GROUPS:
-        raise DataError(
-            f"{listing(columns)} gives {len(groups):,} groups; {_LIMIT.format(argument('group_bins'))}"
-        )
+        raise DataError(f"{listing(columns)} gives {len(groups):,} groups; {_limit()}")
     if len(groups) < 2:
         name = f", {quoted(groups.labels[0])}," if groups.counts.rows[0] >= MIN_NAMED_ROWS else ","
         raise DataError(
@@ -99,9 +96,13 @@ def _group_coding(profile: Profile, cuts_by_column: Mapping[str, Cuts | None]) -
     if profile.column not in cuts_by_column and _is_cut_by_default(profile):
         return Bins.at_quantiles(profile, _DEFAULT_QUANTILES)
     if not profile.is_complete:
-        limit = _LIMIT.format(argument("group_bins"))
-        raise DataError(f"{name} gives {profile.distinct:,} groups; {limit}")
+        raise DataError(f"{name} gives {profile.distinct:,} groups; {_limit()}")
     return Categories.of(profile)
+
+
+def _limit() -> str:
+    bins = argument("group_bins")
+    return f"the limit is {MAX_GROUPS}. Merge groups, or cut a numeric column with {bins}."
 
 
 def _is_cut_by_default(profile: Profile) -> bool:

@@ -63,6 +63,17 @@ class Counts:
             self.rows + other.rows, self.weight + other.weight, self.weight_sq + other.weight_sq
         )
 
+    def __sub__(self, other: Self) -> Self:
+        return self._with(other, lambda own, others: np.maximum(own - others, 0.0))
+
+    def beside(self, other: Self) -> Self:
+        """These columns, and then the other's."""
+        return self._with(other, lambda own, others: np.hstack([own, others]))
+
+    def _with(self, other: Self, join: Callable[[Floats, Floats], Floats]) -> Self:
+        names = ("rows", "weight", "weight_sq")
+        return type(self)(*(join(getattr(self, name), getattr(other, name)) for name in names))
+
     def rest(self) -> Self:
         """For each entry of the first axis, the total of all the others."""
         return self.map(lambda values: np.maximum(values.sum(axis=0) - values, 0.0))

@@ -1,14 +1,12 @@
 """Group discrepancy: Algorithm 1 of the discrepancy paper, and a check of each indicator alone."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns, check_choice
-from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClasses, Missing
@@ -18,18 +16,20 @@ from fairdisc_plugins.measures.discrepancy._classes import (
     count_classes,
     unseen_notes,
 )
+from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
-from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups
+from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups, without_identifiers
 from fairdisc_plugins.stats.distances import Distance
 from fairdisc_plugins.tables import (
-    Coding,
+    MAX_CELLS,
     Counts,
-    Groups,
     Table,
     WeightType,
     as_table,
     respelling_notes,
 )
+
+_REFIT_SCALE = 0.25
 
 
 def group_discrepancy(
@@ -39,6 +39,7 @@ def group_discrepancy(
     indicators: Columns | None = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     model: Any = None,
     n_components: int | Criterion | None = None,
     continuous: Continuous | None = None,
@@ -63,6 +64,9 @@ def group_discrepancy(
     weights, weight_type
         A column's name or an array. Whole numbers need `weight_type`: `"frequency"` if each
         counts rows, or `"sampling"`.
+    clusters
+        A column whose rows are not independent where they share a value, such as a patient's
+        number. Tests and bounds then count its values and not the rows.
     model
         A `LatentClassModel`, its JSON, or a scikit-learn style clusterer. A fitted one is used as
         it is; any other is copied and then fitted.
@@ -78,7 +82,7 @@ def group_discrepancy(
     per_indicator
         Also compare each indicator alone, as classes cannot see one that is unrelated to the rest.
     random_state
-        Seeds the default model, a clusterer that has no seed, and the intervals.
+        Seeds the default model, and a clusterer that has no seed.
 
     Examples
     --------
@@ -93,65 +97,68 @@ def group_discrepancy(
     chosen = ClassModel.of(
         model, random_state, n_components=n_components, continuous=continuous, missing=missing
     )
-    table = as_table(data, weights, weight_type)
+    table = as_table(data, weights, weight_type, clusters=clusters)
     group_columns = table.resolve(groups)
-    columns = _indicator_columns(table, group_columns, indicators, chosen.columns)
+    columns, notes = _indicator_columns(table, group_columns, indicators, chosen.columns)
     table = table.narrow([*group_columns, *columns])
-    if chosen.settings.missing == "drop":
-        table = table.complete(columns)
-    found = find_groups(table, group_columns, group_bins)
-    codings = chosen.level_codings(table, columns)
-    levels = count_levels(table, found, codings, chosen.settings.missing)
-    if not any(np.count_nonzero(counts.rows.sum(axis=0)) > 1 for counts in levels.values()):
+    rows = IndicatorRows.read(
+        table, find_groups(table, group_columns, group_bins), columns, chosen.settings.missing
+    )
+    table, found, compared = rows.table, rows.found, rows.groups
+    levels = rows.count_levels(chosen.level_codings(table, columns))
+    if not any(np.count_nonzero(counts.rows.sum(axis=0)) > 1 for counts in levels.counts.values()):
         raise DataError(
             f"No indicator varies ({listing(columns)}), so there is nothing to compare."
         )
 
     fitted, soft = chosen.fit(table, columns), assignment == "soft"
-    classes = count_classes(fitted, table, found, soft)
+    classes = compared.merge(count_classes(fitted, table, found, soft))
     if not per_indicator and classes.rows.shape[1] < 2:
         raise DataError(
             "The indicators support only one class, which cannot tell groups apart. Add "
             "indicators, or leave per_indicator on."
         )
-    notes = [*binning_notes(found), *respelling_notes([*found.codings, *codings])]
-    order, at_each_size = list(range(classes.rows.shape[1])), {}
+    notes += [*binning_notes(found), *compared.notes, *levels.notes]
+    notes += respelling_notes([*found.codings, *levels.counts])
+    order, others = list(range(classes.rows.shape[1])), None
     if isinstance(fitted, LatentClasses):
         notes += unseen_notes(fitted, table, per_indicator) if chosen.is_fitted else fitted.notes
         if ordered := distance == "earth_movers":
             order = fitted.mixture.main_axis_order()
-        if not chosen.is_fitted:
+        if not chosen.is_fitted and isinstance(chosen.settings.n_components, str):
             at_each_size = count_at_each_size(fitted, table, found, soft, ordered)
+            others = {size: compared.merge(counts) for size, counts in at_each_size.items()}
     return DiscrepancyResult(
-        groups=found,
+        groups=compared,
         class_counts=classes[:, order],
         class_names=order,
-        level_counts=levels if per_indicator else {},
-        other_counts=at_each_size,
+        level_counts=levels.counts if per_indicator else {},
         distance=distance,
         assignment=assignment,
         fitted=fitted,
+        other_counts=others,
+        refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values()),
+        left_out=levels.left_out,
+        unjudged=[*levels.unjudged, *([] if per_indicator else levels.hidden_from_classes)],
+        faults=levels.faults,
         notes=list(dict.fromkeys(notes)),
-        seed=as_seed(random_state),
     )
 
 
-def count_levels(
-    table: Table, groups: Groups, codings: Sequence[Coding], missing: Missing
-) -> dict[Coding, Counts]:
-    """For each indicator, groups x codes; without the missing values, unless they are a level."""
-    levels = {}
-    for coding, counts in zip(codings, table.crosstabs(groups, codings), strict=True):
-        is_level = (np.arange(coding.n_codes) != coding.missing_code) | (missing == "level")
-        levels[coding] = counts.map(partial(np.multiply, is_level))
-    return levels
+def _refit_error(levels: Collection[Counts]) -> float:
+    """Classes that are fitted on n rows with k parameters lie about √(k / n) from the true ones,
+    and move a gap between groups in proportion to its size. Here k is that of one class."""
+    n_parameters = sum(np.count_nonzero(counts.rows.sum(axis=0)) - 1 for counts in levels) + 1
+    n_rows = max(float(counts.sum().effective) for counts in levels)
+    return _REFIT_SCALE * float(np.sqrt(n_parameters / min(n_rows, MAX_CELLS)))
 
 
 def _indicator_columns(
     table: Table, groups: list[str], named: Columns | None, fitted: list[str] | None
-) -> list[str]:
+) -> tuple[list[str], list[str]]:
+    notes: list[str] = []
     if named is None and fitted is None:
-        columns = [column for column in table.columns if column not in groups]
+        columns, notes = without_identifiers(table, [x for x in table.columns if x not in groups])
     else:
         columns = table.resolve(fitted if named is None else named)
     if fitted is not None and set(table.resolve(fitted)) != set(columns):
@@ -165,4 +172,4 @@ def _indicator_columns(
         )
     if not columns:
         raise DefinitionError("Name at least one indicator column.")
-    return columns
+    return columns, notes

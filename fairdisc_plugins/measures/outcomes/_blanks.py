@@ -33,7 +33,7 @@ class BlankCells:
     def lost_groups(self, groups: ComparedGroups) -> list[str]:
         """A sentence for each sizeable group that is all but wholly blank, unlike the others."""
         known, blank = self.known.sum(axis=1), self.blank.sum(axis=1)
-        both = _side_by_side(known[:, None], blank[:, None])
+        both = known[:, None].beside(blank[:, None])
         is_lost = ~groups.is_small & (known.rows < MIN_NAMED_ROWS) & (blank.rows > 0)
         is_lost &= Contrast(both, both.rest()).p_values() < 0.001
         return [
@@ -48,7 +48,7 @@ class BlankCells:
     ) -> Blanks:
         """Blanks that all of a pair's cells have alike are taken to be random. Those beyond that
         share are given each label in turn."""
-        known, blank = (_side_by_side(*(x[g] for g in pairs)) for x in (self.known, self.blank))
+        known, blank = (x[pairs[0]].beside(x[pairs[1]]) for x in (self.known, self.blank))
         totals = known + blank
         shares = np.where(totals.rows >= MIN_NAMED_ROWS, ratio(blank.weight, totals.weight), np.nan)
         # A small cell has few blanks by luck, and would make all the others look uneven.
@@ -103,11 +103,6 @@ def blank_labels(
     return [
         Blanks(places, np.minimum(*found), np.maximum(*found), p_values, lambda _: clause, False)
     ]
-
-
-def _side_by_side(first: Counts, second: Counts) -> Counts:
-    names = ("rows", "weight", "weight_sq")
-    return Counts(*(np.hstack([getattr(first, x), getattr(second, x)]) for x in names))
 
 
 def _add(weights: Floats, extra: Floats, label: int) -> Floats:
