@@ -95,7 +95,7 @@ def proxy_alarm(method):
 def label_alarm(metric, threshold):
     def scenario(rng):
         bias = label_bias(outcomes(rng), groups="group", target="y", strata="stratum")
-        return bias.judge(metric, threshold)
+        return bias.judge(threshold, metric=metric)
 
     return scenario
 
@@ -152,7 +152,7 @@ FALSE_ALARMS = {
     "outcome ratio": lambda rng: outcome_rates(outcomes(rng), groups="group", target="y").judge(),
     "prediction gap": lambda rng: prediction_gaps(
         outcomes(rng), groups="group", target="y", prediction="p"
-    ).judge("worst", THRESHOLD),
+    ).judge(THRESHOLD, metric="worst"),
     **{f"label bias, {m}": label_alarm(m, THRESHOLD) for m in ("CI", "DPL", "TVD", "CDDL")},
     "label bias, KL": label_alarm("KL", 0.02),
 }

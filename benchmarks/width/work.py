@@ -76,11 +76,13 @@ def outcomes(data):
 
 
 def label_bias(data):
-    return fair.label_bias(data.frame, **OUTCOME).judge("DPL", 0.1)
+    return fair.label_bias(data.frame, **OUTCOME).judge(0.1, metric="DPL")
 
 
 def gaps(data):
-    return fair.prediction_gaps(data.frame, **OUTCOME, prediction="decided").judge("worst", 0.1)
+    return fair.prediction_gaps(data.frame, **OUTCOME, prediction="decided").judge(
+        0.1, metric="worst"
+    )
 
 
 def audit(data):

@@ -136,25 +136,25 @@ def test_strata_resolve_simpsons_paradox():
     frame = pd.DataFrame(rows, columns=["g", "course", "y", "n"])
     options = {"groups": "g", "target": "y", "weights": "n", "weight_type": "frequency"}
     bias = label_bias(frame, strata="course", **options)
-    assert (bias.judge("DPL", 0.1).outcome, bias.judge("CDDL", 0.01).outcome) == ("fail", "pass")
+    assert (bias.judge(0.1, metric="DPL").outcome, bias.judge("CDDL", 0.01).outcome) == ("fail", "pass")
     unfair = label_bias(
         frame.assign(n=[640, 160, 100, 100, 60, 140, 160, 640]), strata="course", **options
     )
-    assert unfair.judge("CDDL", 0.1).outcome == "fail"
+    assert unfair.judge(0.1, metric="CDDL").outcome == "fail"
     with pytest.raises(DefinitionError, match="strata"):
-        label_bias(frame, **options).judge("CDDL", 0.1)
+        label_bias(frame, **options).judge(0.1, metric="CDDL")
     with pytest.raises(DataError, match="No stratum holds two groups"):
-        label_bias(frame.assign(course=frame["g"]), strata="course", **options).judge("CDDL", 0.1)
+        label_bias(frame.assign(course=frame["g"]), strata="course", **options).judge(0.1, metric="CDDL")
 
 
 def test_a_label_that_one_group_never_gets_is_a_large_finite_divergence():
     frame = pd.DataFrame({"g": np.arange(400) % 2, "y": (np.arange(400) % 4 == 0) + 0})
-    verdict = label_bias(frame, groups="g", target="y").judge("KL", 0.5)
+    verdict = label_bias(frame, groups="g", target="y").judge(0.5, metric="KL")
     assert verdict.outcome == "fail"
     assert np.isfinite(verdict.observed)
 
 
 def test_class_imbalance_is_a_binomial_test_without_the_missing_group():
     frame = pd.DataFrame({"g": ["a"] * 70 + ["b"] * 40 + [None], "y": np.arange(111) % 2})
-    [finding] = label_bias(frame, groups="g", target="y").judge("CI", 0.1).findings
+    [finding] = label_bias(frame, groups="g", target="y").judge(0.1, metric="CI").findings
     assert finding["p_value"] == pytest.approx(stats.binomtest(40, 110).pvalue)

@@ -48,8 +48,8 @@ class IndicatorRows:
         if is_lost.any() or len(found) < 2:
             lost = listing(everyone.labels[g] for g in np.flatnonzero(is_lost))
             raise DataError(
-                f"Dropping the rows with a blank indicator leaves too few of {lost or 'the groups'} "
-                "to judge."
+                f"Dropping the rows with a blank indicator leaves too few of "
+                f"{lost or 'the groups'} to judge."
             )
         groups = ComparedGroups.of(found)
         return cls(

@@ -14,8 +14,9 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
+from fairdisc_plugins.roles import ComparedGroups
 from fairdisc_plugins.stats.distances import Distance
-from fairdisc_plugins.tables import Coding, Counts, Groups, coding_from_json, coding_to_json
+from fairdisc_plugins.tables import Coding, Counts, coding_from_json, coding_to_json
 
 _FORMAT, _VERSION = "fairdisc-baseline", 1
 
@@ -75,7 +76,7 @@ class Baseline:
             codings = tuple(map(coding_from_json, document["group_columns"]))
             codes = np.array(document["group_codes"], np.intp)
             sound = codes.ndim == 2 and codes.shape[1] == len(codings) > 0
-            sound = sound and ((codes >= 0) & (codes <= [c.missing_code for c in codings])).all()
+            sound = sound and ((codes >= 0) & (codes <= [c.unseen_code for c in codings])).all()
             require(
                 sound and len(np.unique(codes, axis=0)) == len(codes) > 1, "its groups are wrong"
             )
@@ -92,7 +93,7 @@ class Baseline:
             columns = sorted(coding.column for coding in levels)
             require(columns in ([], sorted(model.columns)), "its indicators are not the model's")
             result = DiscrepancyResult(
-                groups=Groups(codings, codes, classes.sum(axis=1)),
+                groups=ComparedGroups(codings, codes, classes.sum(axis=1)),
                 class_counts=classes,
                 class_names=order,
                 level_counts=levels,

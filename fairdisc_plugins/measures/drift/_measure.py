@@ -11,7 +11,7 @@ from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.latent import MAX_INDICATOR_LEVELS
 from fairdisc_plugins.measures.discrepancy._classes import count_classes, unseen_notes
-from fairdisc_plugins.measures.discrepancy._measure import count_levels
+from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import DiscrepancyResult
 from fairdisc_plugins.measures.drift._baseline import Baseline
 from fairdisc_plugins.measures.drift._result import DriftResult
@@ -40,20 +40,21 @@ def discrepancy_drift(
     before, model, table = baseline.result, baseline.classes, as_table(data, weights, weight_type)
     group_columns, columns = table.resolve(before.groups.columns), table.resolve(model.columns)
     table = table.narrow([*group_columns, *columns])
-    if model.settings.missing == "drop":
-        table = table.complete(columns)
     edges = {c.column: c.edges for c in before.groups.codings if isinstance(c, Bins)}
-    groups = find_groups(table, group_columns, edges)
+    rows = IndicatorRows.read(
+        table, find_groups(table, group_columns, edges), columns, model.settings.missing
+    )
+    table, groups = rows.table, rows.groups
 
     widened = [_with_new_levels(table, *entry) for entry in before.level_counts.items()]
     codings = [coding for coding, _ in widened]
-    classes = count_classes(model, table, groups, before.assignment == "soft")
+    classes = groups.merge(count_classes(model, table, rows.found, before.assignment == "soft"))
     now = replace(
         before,
         groups=groups,
         class_counts=classes[:, before.class_names],
-        level_counts=count_levels(table, groups, codings, model.settings.missing),
-        other_counts={},
+        level_counts=rows.count_levels(codings).counts,
+        other_counts=None,
         notes=unseen_notes(model, table, per_indicator=bool(codings)),
     )
     unseen = {

@@ -1,4 +1,4 @@
-"""False alarms, power and stability: `python -m benchmarks.trust [batches] [word ...]`.
+"""False alarms, power and stability: `python -m benchmarks.trust.hard_cases [batches] [word ...]`.
 
 With words, only the scenarios whose names hold one of them are run.
 """

@@ -1,0 +1,1 @@
+"""Simulations of the verdicts on batches whose truth is known."""

@@ -1,0 +1,62 @@
+"""The verdicts' promises, for every gate: `python -m benchmarks.trust [batches] [word ...]`.
+
+With words, only the scenarios whose names hold one of them are run. The worst of many cells is
+high by luck, so each scenario's worst is drawn again, ten times as often, and that figure counts.
+"""
+
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from itertools import product
+
+from scipy.stats import binom
+
+from benchmarks.harness import Targets
+from benchmarks.trust.simulation import POSITIONS, Cell, simulate
+
+MODULES = ("outcomes",)
+SCENARIOS = {s.name: s for m in MODULES for s in import_module(f"{__package__}.{m}").SCENARIOS}
+SIZES = (40, 200, 1000, 5000)
+PROMISES = {
+    "a violation passes": ("pass", lambda position: position >= 1),
+    "equal groups fail": ("fail", lambda position: position == 0),
+    "within the threshold is proven to fail": ("proven", lambda position: position <= 1),
+}
+
+
+def run(name, n_batches):
+    scenario = SCENARIOS[name]
+    n = max(n_batches // scenario.cost, 3)
+    cells = [Cell(scenario, *shape) for shape in product(POSITIONS, SIZES, (2, 7), (False, True))]
+    tallies = {cell: simulate(cell, n) for cell in cells}
+    lines = []
+    for promise, (outcome, applies) in PROMISES.items():
+        worst = max((c for c in cells if applies(c.position)), key=lambda c: tallies[c][outcome])
+        count = simulate(worst, 10 * n, seed=1)[outcome]
+        figure = f"{count / (10 * n):.1%} of {10 * n} in the worst cell ({worst})"
+        lines.append((f"{promise} at most 5%", figure, count <= binom.ppf(0.999, 10 * n, 0.05)))
+    follow_ups = {position: Counter() for position in POSITIONS}
+    for cell in cells:
+        follow_ups[cell.position] += simulate(cell, max(n // 10, 1), 2, tries_rows_needed=True)
+    tried, decided = (sum(t[key] for t in follow_ups.values()) for key in ("tried", "decided"))
+    each = ", ".join(
+        f"{t['decided'] / t['tried']:.0%} at {at:g}" for at, t in follow_ups.items() if t["tried"]
+    )
+    figure = f"{decided / max(tried, 1):.0%} of {tried} ({each})"
+    is_met = decided >= binom.ppf(0.001, tried, 0.75)
+    return [*lines, (f"{name}: the rows needed decide at least 75%", figure, is_met)]
+
+
+def main(n_batches="50", *words):
+    targets = Targets()
+    names = [name for name in SCENARIOS if not words or any(word in name for word in words)]
+    with ProcessPoolExecutor() as pool:
+        for lines in pool.map(run, names, [int(n_batches)] * len(names)):
+            for line in lines:
+                targets.check(*line)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
