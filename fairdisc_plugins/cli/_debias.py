@@ -104,7 +104,7 @@ def debias(
     from fairdisc_plugins.cli._fixes import FIXES, Job
 
     files.check_writable(out)
-    sheet = source.contents
+    sheet = source.contents()
     columns = list(sheet.cells)
     if method != "remove" and weight_column.casefold() in map(str.casefold, columns):
         raise DefinitionError(

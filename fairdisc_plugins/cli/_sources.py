@@ -47,16 +47,15 @@ _LIBRARY_NAMES = {"bins": "group_bins", "favorable": "favorable_label"}
 class Source(files.Source):
     """A source whose reader's notes are told on standard error."""
 
-    @functools.cached_property
-    def contents(self) -> "files.Sheet":
-        """Every row, in memory."""
-        sheet = files.read(self)
+    def contents(self, columns: Iterable[str] | None = None) -> "files.Sheet":
+        """Every row, both as it is stored and as it is measured."""
+        sheet = files.read(self, columns)
         _tell_notes(sheet.notes)
         return sheet
 
-    def read(self) -> "pd.DataFrame":
-        """Every row, with numbers and dates as such."""
-        return self.contents.frame
+    def read(self, columns: Iterable[str] | None = None) -> "pd.DataFrame":
+        """Every row, with numbers and dates as such. Only `columns` need be among them."""
+        return self.contents(columns).frame
 
     def data(self, columns: Iterable[str] | None = None) -> Any:
         """What a measure takes: a frame, a DuckDB relation for a large file, or a `SqlSource`.

@@ -41,13 +41,16 @@ def open_parquet(source: Source, coded: Sequence[str] = ()) -> Any:
     schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     # It would also read the partition zip=007 as 7.
-    codes = {x for file in dataset.files for x in re.findall(r"/([^/]+)=0\d[^/]*(?=/)", file)}
+    paths = (file.removeprefix(source.path.as_posix()) for file in dataset.files)
+    codes = {x for path in paths for x in re.findall(r"/([^/]+)=0\d[^/]*(?=/)", path)}
     schema = pa.schema(x.with_type(pa.string()) if x.name in codes else x for x in schema)
     found = arrow_dataset.HivePartitioning.discover(schema=schema) if codes else "hive"
     return arrow_dataset.dataset(source.path, schema, form, partitioning=found)
 
 
-def parquet_columns(source: Source, schema: Any, wanted: Sequence[str]) -> dict[str, Cells]:
+def parquet_columns(source: Source, wanted: Sequence[str]) -> dict[str, Cells]:
+    """To measure, not to write again: their text comes as codes."""
+    schema = open_parquet(source).schema
     dataset = open_parquet(source, [name for name in wanted if is_text(schema.field(name))])
     return gather(dataset.to_batches(wanted, batch_readahead=2, fragment_readahead=1))
 

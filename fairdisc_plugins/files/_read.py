@@ -46,21 +46,24 @@ class Sheet:
     """Set if the cells are the text of a CSV file."""
 
 
-def read(source: Source) -> Sheet:
-    """Every row and column, in memory."""
+def read(source: Source, columns: Iterable[str] | None = None) -> Sheet:
+    """Every row, in memory. Only `columns` need be among them."""
     with _reading(source):
-        if source.format != "text":
-            return _sheet(source, *_formats.READERS[source.format](source))
-        file = TextFile(source)
-        return _text_sheet(file, file.batches(file.layout.names))
+        if source.format == "text":
+            file = TextFile(source)
+            return _text_sheet(file, file.batches(_wanted(source, columns, file.layout.names)))
+        if source.format == "parquet" and columns is not None:
+            wanted = _wanted(source, columns, _formats.open_parquet(source).schema.names)
+            return _sheet(source, _formats.parquet_columns(source, wanted), [])
+        return _sheet(source, *_formats.READERS[source.format](source))
 
 
 def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any, list[str]]:
     """What a measure takes, and the reader's notes. Only `columns` need be in it."""
-    is_narrow = columns is not None
+    data: Any
     with _reading(source):
         if source.format == "database":
-            data: Any = _formats.open_database(source)
+            data = _formats.open_database(source)
             if source.has_value_options:
                 data = TextData(data, _options(source, column_names(data)))
             return data, []
@@ -68,20 +71,19 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
             dataset = _formats.open_parquet(source)
             wanted = _wanted(source, columns, dataset.schema.names)
             if dataset.count_rows() * len(wanted) > _large.MOST_CELLS:
-                return TextData(
-                    _large.scan(dataset.files, source, wanted), _options(source, wanted)
-                ), []
-            cells = _formats.parquet_columns(source, dataset.schema, wanted)
-            sheet = _sheet(source, cells, [], is_narrow)
+                data = _large.scan(dataset.files, source, wanted)
+                return TextData(data, _options(source, wanted)), []
+            sheet = _sheet(
+                source, _formats.parquet_columns(source, wanted), [], columns is not None
+            )
         elif source.format == "text":
             file = TextFile(source)
             wanted = _wanted(source, columns, file.layout.names)
-            batches = file.batches(wanted)
-            first, is_whole = _large.take(batches)
+            first, is_whole = _large.take(batches := file.batches(wanted))
             if not is_whole:
-                relation = _large.load(chain(first, batches), file)
-                return TextData(relation, _options(file.settled(), wanted)), file.layout.notes
-            sheet = _text_sheet(file, first, is_narrow)
+                data = _large.load(chain(first, batches), file)
+                return TextData(data, _options(file.settled(), wanted)), file.layout.notes
+            sheet = _text_sheet(file, first, columns is not None)
         else:
             sheet = read(source)
     pa.default_memory_pool().release_unused()

@@ -106,4 +106,5 @@ def test_a_narrow_frame_is_part_of_the_whole_one(tmp_path, spelling):
     sheet = files.read(source)
     whole = sheet.frame[["region", "pay"]]
     assert_frame_equal(narrow.astype(whole.dtypes), whole)
+    assert_frame_equal(files.read(source, ["PAY", "region"]).frame, whole)
     assert notes == sheet.notes
