@@ -4,9 +4,12 @@ Both sides make 20 starts with their own defaults, warm. Ours is timed from the 
 peers are handed arrays that are already encoded.
 """
 
+import os
+import subprocess
 import sys
 import warnings
 
+from llvmlite import binding
 from sklearn.mixture import GaussianMixture
 from stepmix import StepMix
 
@@ -19,6 +22,7 @@ from benchmarks.workloads import (
     to_codes,
 )
 from fairdisc_plugins import LatentClassModel
+from fairdisc_plugins._utils.kernel_cache import LEVEL_FEATURES, runnable_targets
 
 N_STARTS = 20
 SLACK = 1e-3
@@ -71,11 +75,31 @@ def gaussian(targets, name):
         )
 
 
+def time_adult():
+    frame = adult_workload()[ADULT_INDICATORS]
+    model = LatentClassModel(n_jobs=1).fit(frame)
+    print(best_time(lambda: model.fit(frame))[0])
+
+
+def portable(targets, name):
+    """The code that `fairdisc warm` makes for other machines, beside this machine's own."""
+
+    def seconds(**variables):
+        command = [sys.executable, "-c", "import benchmarks.latent as b; b.time_adult()"]
+        return float(subprocess.check_output(command, env=os.environ | variables))
+
+    own, features = seconds(), binding.get_host_cpu_features().flatten()
+    for _, level, _ in runnable_targets(binding.get_process_triple(), "", features)[1:]:
+        taken = seconds(NUMBA_CPU_NAME=level, NUMBA_CPU_FEATURES=LEVEL_FEATURES)
+        targets.report(f"{name}, {level}", f"{taken:.2f} s against {own:.2f} s")
+
+
 CASES = {
     "adult": categorical(lambda: adult_workload()[ADULT_INDICATORS], 5),
     "binary": categorical(lambda: categorical_mixture(20_000, 30, 2, 6), 6, "binary"),
     "wide": categorical(lambda: categorical_mixture(10_000, 200, 2, 9, seed=13), 9, "binary"),
     "gaussian": gaussian,
+    "portable": portable,
     # The engine was not tuned on these shapes.
     "likert": categorical(lambda: categorical_mixture(12_000, 14, 5, 4, seed=11), 4),
     "narrow": categorical(lambda: categorical_mixture(10_000, 6, 3, 3, seed=12), 3),

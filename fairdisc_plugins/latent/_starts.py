@@ -6,6 +6,9 @@ from fairdisc_plugins._utils.arrays import Floats, shares_of
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample, item_bounds
 
+_NARROW_RANGE = 0.2
+"""In deviations. Nine tenths of a normal column take up over three."""
+
 
 class Starts:
     def __init__(self, sample: Sample, data: Packed) -> None:
@@ -19,6 +22,14 @@ class Starts:
         # From anywhere, one EM step gives the one-class model: the overall distribution.
         anywhere = self._normalised(np.ones((first_mean + 2 * n_numbers, 1)))
         self._overall = climb(data, anywhere, 1, 0.0)[0]
+        # Where a code such as 9999 makes up nearly all of the variance, classes as wide as the
+        # column would see the other values as one point, and never part.
+        for j, column in enumerate(sample.numbers.T):
+            present = column[~np.isnan(column)]
+            low, high = np.quantile(present, [0.05, 0.95]) if len(present) else (0, 0)
+            if 0 < high - low < _NARROW_RANGE:
+                variance = max(((high - low) / 4) ** 2, data.least_variances[j])
+                self._overall[first_mean + n_numbers + j] = variance
 
     def random(self, n_classes: int, rng: np.random.Generator) -> Floats:
         """Equal classes, with jittered level shares and with means at random rows."""

@@ -16,6 +16,8 @@ from benchmarks.workloads import (
     gaussian_mixture,
 )
 from fairdisc_plugins import LatentClassModel
+from fairdisc_plugins.latent import Settings, fit_classes
+from fairdisc_plugins.tables import as_table
 
 PUBLISHED = {
     "carcinoma": {2: -317.2568, 3: -293.705, 4: -289.2858},
@@ -147,6 +149,16 @@ def test_the_scale_of_sampling_weights_does_not_choose_the_count():
     assert small.fitted_.effective_size == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
 
 
+def test_repeating_each_person_adds_no_classes_once_they_are_clusters():
+    people = categorical_mixture(400, 8, 3, 2)
+    columns, visits = list(people), people.loc[people.index.repeat(20)].reset_index(names="person")
+    once = fit_classes(as_table(people), columns, Settings())
+    clustered = fit_classes(as_table(visits, clusters="person"), columns, Settings())
+    assert clustered.effective_size == pytest.approx(400)
+    pd.testing.assert_frame_equal(clustered.selection, once.selection)
+    assert fit_classes(as_table(visits), columns, Settings()).n_classes > once.n_classes == 2
+
+
 @given(st.integers(0, 10**6))
 def test_order_names_and_threads_do_not_change_the_fit(seed):
     rng = np.random.default_rng(seed)
@@ -194,11 +206,12 @@ def test_classes_follow_the_structure_and_not_a_tied_value():
     assert abs(np.corrcoef(found, kind)[0, 1]) > 0.8
 
 
-def test_a_code_for_unknown_does_not_blur_the_tied_values_beside_it():
+@pytest.mark.parametrize("code", [999, 9999])
+def test_a_code_for_unknown_does_not_blur_the_tied_values_beside_it(code):
     rng = np.random.default_rng(0)
-    ages = np.round(np.concatenate([rng.normal(25, 3, 990), rng.normal(55, 3, 990), [999] * 20]))
+    ages = np.round(np.concatenate([rng.normal(25, 3, 990), rng.normal(55, 3, 990), [code] * 20]))
     model = LatentClassModel(3, continuous="gaussian").fit(pd.DataFrame({"age": ages}))
-    assert sorted(model.profiles_.loc["age", "mean"]) == pytest.approx([25, 55, 999], abs=0.5)
+    assert sorted(model.profiles_.loc["age", "mean"]) == pytest.approx([25, 55, code], abs=0.5)
     assert model.profiles_.loc["age", "sd"].max() == pytest.approx(3, abs=0.2)
 
 

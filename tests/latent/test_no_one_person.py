@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.workloads import categorical_mixture
 from fairdisc_plugins import LatentClassModel
-from fairdisc_plugins.latent import Settings, UnseenLevelWarning
+from fairdisc_plugins.latent import Settings, UnseenLevelWarning, fit_classes
 from fairdisc_plugins.tables import as_table
 
 
@@ -94,6 +94,15 @@ def test_an_outlier_gets_no_class_and_does_not_hide_the_real_ones(n_components, 
     assert sorted(model.profiles_.loc["salary", "mean"]) == pytest.approx([3e4, 6e4], rel=0.02)
     assert abs(np.corrcoef(model.predict(frame), kind)[0, 1]) > 0.97
     assert f"without {len(outliers)} outlying value" in model.notes_[0]
+
+
+def test_one_person_with_many_rows_gets_no_class():
+    people, _ = two_kinds()
+    people.loc[0, "salary"] = 9_876_543
+    visits = people.loc[people.index.repeat(8)].reset_index(names="person")
+    settings = Settings(component_range=(2, 4), continuous="gaussian")
+    fitted = fit_classes(as_table(visits, clusters="person"), list(people), settings)
+    assert sorted(fitted.profiles.loc["salary", "mean"]) == pytest.approx([3e4, 6e4], rel=0.02)
 
 
 def test_five_rows_can_be_a_class():
