@@ -10,6 +10,7 @@ import inspect
 import logging
 import pickle
 import sys
+import sysconfig
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -81,7 +82,8 @@ class KernelCache:
         _warn_of_no_folder()
 
     def _paths(self, signature: Any, target: tuple[str, str, str]) -> list[Path]:
-        key = _digest([self._source, str(signature), target, numba.__version__, sys.version])
+        versions = numba.__version__, sysconfig.get_config_var("EXT_SUFFIX")
+        key = _digest([self._source, str(signature), target, versions])
         name = f"{self._name}-{key}.nbc"
         chosen, users = numba.config.CACHE_DIR, AppDirs("numba", appauthor=False).user_cache_dir
         first = [Path(chosen, "fairdisc")] if chosen else []
