@@ -8,7 +8,7 @@ from fairdisc_plugins.cli._terminal import say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fairdisc_plugins.expectations import SuiteResult
+    from fairdisc_plugins.gates import SuiteResult
 
 _TRAINING_ROWS = 32_561
 _INDICATORS = ["age", "workclass", "education", "capital-gain"]
@@ -16,7 +16,7 @@ _INDICATORS = ["age", "workclass", "education", "capital-gain"]
 
 def demo() -> None:
     """Gate the bundled Adult data, fix it, and gate it again."""
-    from fairdisc_plugins import expectations as fair
+    from fairdisc_plugins import gates as fair
     from fairdisc_plugins.datasets import load_adult
     from fairdisc_plugins.preprocessing import LatentClassReweighing, SensitiveAttributeRemover
 
@@ -33,7 +33,7 @@ def demo() -> None:
     ]
     adult = load_adult()
     batch, held_out = adult[:_TRAINING_ROWS].assign(weight=1.0), adult[_TRAINING_ROWS:]
-    say(f"1. A Great Expectations checkpoint on {len(batch):,} rows of Adult\n", bold=True)
+    say(f"1. Two gates on {len(batch):,} rows of Adult\n", bold=True)
     before = fair.run_suite(batch, gates)
     _show_evidence(before)
     show_result(before, with_advice=False)

@@ -6,14 +6,10 @@ from typing import Any
 
 import jinja2
 
-STATUS_COLORS = {
-    "Passed": "#0b6e4f",
-    "Inconclusive": "#8a5a00",
-    "Failed": "#b3261e",
-    "Could not check": "#b3261e",
-}
+from fairdisc_plugins.gates._gate import Gate, status_of
+from fairdisc_plugins.verdicts import STATUS_WORDS
 
-_ON_THE_THRESHOLD_SCALE = {"scores", "indicator_discrepancies", "indicator_rises", "by_class_count"}
+_COLORS = {"pass": "#0b6e4f", "inconclusive": "#8a5a00", "fail": "#b3261e", "unchecked": "#b3261e"}
 
 
 @cache
@@ -22,44 +18,55 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["figure"] = _figure
     return environment.get_template("data_docs.html")
 
 
-def status_words(details: Mapping[str, Any]) -> str:
-    if not details["checked"]:
-        return "Could not check"
-    return {"pass": "Passed", "fail": "Failed", "inconclusive": "Inconclusive"}[details["verdict"]]
+def observed_in_words(details: dict[str, Any], observed_value: float | None = None) -> str:
+    status = STATUS_WORDS[status_of(details)].capitalize()
+    return status if observed_value is None else f"{status}: {_figure(observed_value)}"
 
 
-def reason_alone(details: Mapping[str, Any]) -> str:
-    """The reason without its opening word of status, for where that is shown beside it."""
-    reason: str = details["reason"].removeprefix("Could not check. ").removeprefix("Inconclusive: ")
-    return reason[:1].upper() + reason[1:]
-
-
-def explain(gate: Any, details: Mapping[str, Any], threshold: object, *, blocked: bool) -> str:
-    """The verdict in words, the evidence as pictures, and what to do next."""
-    status = status_words(details)
-    charts = []
-    for key, title in gate.bar_charts.items():
-        if values := {name: v for name, v in details.get(key, {}).items() if v is not None}:
-            limit = (
-                threshold
-                if key in _ON_THE_THRESHOLD_SCALE and isinstance(threshold, int | float)
-                else None
-            )
-            top = max(*values.values(), limit or 0, 1e-9)
-            # GX stores a result with its keys sorted as text.
-            order = sorted(values, key=int if key == "by_class_count" else lambda k: -values[k])
-            bars = {name: values[name] for name in order}
-            charts.append({"title": title, "bars": bars, "limit": limit, "top": top})
+def explain(gate: Gate, details: dict[str, Any]) -> str:
+    """The verdict in words, its findings as intervals, and what to do next."""
+    status, threshold = status_of(details), getattr(gate, "threshold", None)
+    threshold = threshold if isinstance(threshold, float) else None
     return _template().render(
         gate=gate,
         details=details,
         status=status,
-        reason=reason_alone(details),
-        color=STATUS_COLORS[status],
-        blocked=blocked,
-        charts=charts,
-        threshold=threshold if isinstance(threshold, int | float) else 1,
+        words=STATUS_WORDS,
+        colors=_COLORS,
+        threshold=threshold,
+        intervals=threshold is not None and _intervals(details, threshold),
+        charts=_bar_charts(gate, details, threshold),
     )
+
+
+def _figure(value: float) -> str:
+    """As the reason writes it."""
+    return f"{value:,}" if isinstance(value, int) else f"{round(value, 3) + 0.0:.3f}"
+
+
+def _intervals(details: Mapping[str, Any], threshold: float) -> dict[str, Any] | None:
+    """The findings, and an axis that holds them. An end that is infinite is stored as null."""
+    # Data Docs also draws old results again, whose findings have no label or bounds.
+    findings = [f for f in details.get("findings", []) if "label" in f and f["value"] is not None]
+    if not findings:
+        return None
+    marks = [x for f in findings for key in ("low", "value", "high") if (x := f[key]) is not None]
+    low, high = min(*marks, threshold), max(*marks, threshold)
+    margin = 0.08 * (high - low) or 0.1
+    return {"findings": findings, "start": low - margin, "end": high + margin}
+
+
+def _bar_charts(gate: Gate, details: Mapping[str, Any], threshold: float | None) -> list[Any]:
+    charts = []
+    for key, chart in gate.bar_charts.items():
+        if values := {name: v for name, v in details.get(key, {}).items() if v is not None}:
+            limit = threshold if chart.has_threshold else None
+            # GX stores a result with its keys sorted as text.
+            order = sorted(values, key=int if chart.is_numbered else lambda k: -values[k])
+            bars, top = {k: values[k] for k in order}, max(*values.values(), limit or 0, 1e-9)
+            charts.append({"title": chart.title, "bars": bars, "limit": limit, "top": top})
+    return charts

@@ -1,23 +1,21 @@
 """Put the guard into a GX project, on request or when a gate is first saved there."""
 
-import functools
 import io
 import logging
 import os
 from pathlib import Path
 from typing import Any
 
-from great_expectations.data_context.data_context.file_data_context import FileDataContext
-from great_expectations.data_context.store.expectations_store import ExpectationsStore as GxStore
-from great_expectations.validator.v1_validator import Validator
+from great_expectations.data_context import FileDataContext
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from fairdisc_plugins._utils.files import write_text
-from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.expectations import _internals as inside
 from fairdisc_plugins.expectations import store
-from fairdisc_plugins.expectations._base import FairnessExpectation
+from fairdisc_plugins.gates import Gate
+from fairdisc_plugins.gates._suite import empty_suite
 
 OPT_OUT = "FAIRDISC_NO_GUARD"
 _GX_STORES = "great_expectations.data_context.store"
@@ -68,7 +66,7 @@ def install_guard(folder: str | Path = ".") -> bool:
     return True
 
 
-def _guard_project(suites: GxStore, context: FileDataContext) -> None:
+def _guard_project(suites: inside.ExpectationsStore, context: FileDataContext) -> None:
     if isinstance(suites, store.ExpectationsStore) and type(suites) is not store.ExpectationsStore:
         return  # The user's own class, which extends the guard.
     try:
@@ -90,29 +88,21 @@ def _guard_project(suites: GxStore, context: FileDataContext) -> None:
         )
 
 
+def _guard_before_saving(suites: inside.ExpectationsStore, suite: Any) -> None:
+    has_gate = any(isinstance(expectation, Gate) for expectation in suite["expectations"])
+    opted_out = os.environ.get(OPT_OUT, "0") not in ("", "0")
+    context = inside.context_of(suites)
+    if has_gate and not opted_out and isinstance(context, FileDataContext):
+        _guard_project(suites, context)
+
+
+def _refuse_empty_suite(_: object, suite: Any) -> None:
+    if not suite.expectations and isinstance(inside.store_of(suite), store.ExpectationsStore):
+        raise empty_suite(suite.name)
+
+
 def add_hooks() -> None:
     """GX has no event for saving or running a suite, so the one method for each is wrapped."""
-    serialize, validate = GxStore.serialize, Validator.validate_expectation_suite
-
-    @functools.wraps(serialize)
-    def guard_then_serialize(self: GxStore, value: Any) -> Any:
-        has_gate = any(isinstance(e, FairnessExpectation) for e in value["expectations"])
-        opted_out = os.environ.get(OPT_OUT, "0") not in ("", "0")
-        if has_gate and not opted_out and isinstance(self.data_context, FileDataContext):
-            _guard_project(self, self.data_context)
-        return serialize(self, value)  # type: ignore[no-untyped-call]
-
-    @functools.wraps(validate)
-    def refuse_empty_suite(
-        self: Validator, expectation_suite: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        if not expectation_suite.expectations and isinstance(
-            expectation_suite._store, store.ExpectationsStore
-        ):
-            raise DefinitionError(
-                f"Suite {quoted(expectation_suite.name)} is empty, so it would pass any data."
-            )
-        return validate(self, expectation_suite, *args, **kwargs)
-
-    GxStore.serialize = guard_then_serialize  # type: ignore[method-assign]
-    Validator.validate_expectation_suite = refuse_empty_suite  # type: ignore[method-assign]
+    inside.check_store_calls()
+    inside.wrap(inside.ExpectationsStore, "serialize", _guard_before_saving)
+    inside.wrap(inside.SuiteValidator, "validate_expectation_suite", _refuse_empty_suite)

@@ -1,84 +1,68 @@
-"""The one GX metric: the batch, opened as a table.
+"""The one GX metric: the batch's rows.
 
-GX computes a metric once for each set of arguments in a suite. The gates therefore get the same
-table, and share the counts and fits that it remembers.
+GX computes it once for a suite, so the gates get the same `Batch`, and share its counts and fits.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from great_expectations.execution_engine.execution_engine import ExecutionEngine
-from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
-from great_expectations.execution_engine.sparkdf_execution_engine import SparkDFExecutionEngine
-from great_expectations.execution_engine.sqlalchemy_execution_engine import (
-    SqlAlchemyExecutionEngine,
-)
-from great_expectations.expectations.metrics.metric_provider import metric_value
-from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
-
 from fairdisc_plugins.errors import FairdiscError
-from fairdisc_plugins.expectations._conditions import condition_columns
-from fairdisc_plugins.tables import (
-    SqlSource,
-    Table,
-    as_table,
-    check_names,
-    column_names,
-    engine_errors,
-)
+from fairdisc_plugins.expectations import _internals as inside
+from fairdisc_plugins.gates import Batch
+from fairdisc_plugins.tables import SqlSource, engine_errors
 
-TABLE_METRIC = "table.fairdisc_table"
+BATCH_METRIC = "table.fairdisc_batch"
 
 
 def _opened(
-    as_data: Callable[[Any], Any],
-    execution_engine: ExecutionEngine[Any],
+    read: Callable[[Any, dict[str, Any]], Any],
+    execution_engine: Any,
     metric_domain_kwargs: dict[str, Any],
-    metric_value_kwargs: dict[str, Any],
     **_: Any,
-) -> Table | FairdiscError:
+) -> Batch | FairdiscError:
     """A fault is returned, as GX would retry a metric that raises and then hide the message."""
     try:
         with engine_errors("Great Expectations", secrets=()):
-            whole = {**metric_domain_kwargs, "row_condition": None}
-            data = as_data(execution_engine.get_domain_records(whole))
-            if condition := metric_domain_kwargs.get("row_condition"):
-                # SQLite would read a quoted name that is no column's as a constant.
-                check_names(condition_columns(condition), column_names(data))
-                data = as_data(execution_engine.get_domain_records(metric_domain_kwargs))
-        options = metric_value_kwargs
-        return as_table(data, options["weight_column"], options["weight_type"])
+            return Batch(read(execution_engine, metric_domain_kwargs))
     except FairdiscError as error:
         return error
 
 
-def _drop_stale_rows(engine: SparkDFExecutionEngine) -> None:
+def _database_rows(engine: Any, domain: dict[str, Any]) -> SqlSource:
+    """GX compiles a query asset's text twice, which turns `:word` into NULL and may double `%`,
+    so such a query is taken from the asset. A colon that was escaped for GX stays a colon."""
+    spec = inside.batch_spec(engine, domain["batch_id"])
+    if not re.search("[:%]", query := spec.get("query") or ""):
+        return SqlSource(engine.engine, query=engine.get_domain_records(domain))
+    escaped = re.sub(r"\\*:", r"\\:", query.strip().rstrip(";"))
+    whole = f"SELECT * FROM ({escaped}\n) fairdisc_query"
+    return SqlSource(engine.engine, query=inside.selectable(engine, {**spec, "query": whole}))
+
+
+def _spark_rows(engine: Any, domain: dict[str, Any]) -> Any:
     """GX persists each batch and never lets go, and Spark finds cached rows by their path. A file
     that was rewritten since an earlier validation would be judged on its old rows."""
-    if engine._persist:
-        engine.dataframe.unpersist(blocking=True)
-    spec = engine.batch_manager.active_batch_spec
-    if spec and (path := spec.get("path")):
+    frame = engine.get_domain_records(domain)
+    if inside.persists(engine):
+        frame.unpersist(blocking=True)
+    if path := inside.batch_spec(engine, domain["batch_id"]).get("path"):
         engine.spark.catalog.refreshByPath(str(path))
+    return frame
 
 
-class FairdiscTable(TableMetricProvider):
-    metric_name = TABLE_METRIC
-    value_keys = ("weight_column", "weight_type")
+class FairdiscBatch(inside.TableMetricProvider):
+    metric_name = BATCH_METRIC
+    domain_keys = ("batch_id",)
 
-    @metric_value(engine=PandasExecutionEngine)
-    def _pandas(cls, **arguments: Any) -> Table | FairdiscError:
-        return _opened(lambda frame: frame, **arguments)
+    @inside.metric_value(engine=inside.PandasExecutionEngine)
+    def _pandas(cls, **arguments: Any) -> Batch | FairdiscError:
+        return _opened(lambda engine, domain: engine.get_domain_records(domain), **arguments)
 
-    @metric_value(engine=SqlAlchemyExecutionEngine)
-    def _sqlalchemy(cls, **arguments: Any) -> Table | FairdiscError:
-        database = arguments["execution_engine"].engine
-        return _opened(lambda rows: SqlSource(database, query=rows), **arguments)
+    @inside.metric_value(engine=inside.SqlAlchemyExecutionEngine)
+    def _sqlalchemy(cls, **arguments: Any) -> Batch | FairdiscError:
+        return _opened(_database_rows, **arguments)
 
-    @metric_value(engine=SparkDFExecutionEngine)
-    def _spark(cls, **arguments: Any) -> Table | FairdiscError:
-        def fresh(frame: Any) -> Any:
-            _drop_stale_rows(arguments["execution_engine"])
-            return frame
-
-        return _opened(fresh, **arguments)
+    @inside.metric_value(engine=inside.SparkDFExecutionEngine)
+    def _spark(cls, **arguments: Any) -> Batch | FairdiscError:
+        return _opened(_spark_rows, **arguments)

@@ -19,6 +19,11 @@ from fairdisc_plugins.verdicts import Verdict
 _FIT_OPTIONS = ("n_components", "continuous", "missing", "random_state")
 _CLASSES_DESCRIBED = 3
 
+LATENT_CLASS = (
+    "A latent class is a kind of row that the indicator columns suggest, such as young part-time "
+    "workers. The classes are found without looking at the groups."
+)
+
 
 def _read_model(model: Any) -> LatentClasses:
     return LatentClasses.from_json(model.to_json() if hasattr(model, "to_json") else model)
@@ -70,6 +75,7 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsGate):
         0.1,
         needs=("indicator_columns",),
     )
+    glossary = LATENT_CLASS
     matrix_title = "Discrepancy over the latent classes"
     bar_charts: ClassVar = {
         "indicator_discrepancies": Bars("Largest discrepancy on each column alone", True),

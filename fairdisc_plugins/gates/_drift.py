@@ -13,6 +13,7 @@ from fairdisc_plugins.gates._details import (
     heat_map,
     leading,
 )
+from fairdisc_plugins.gates._discrepancy import LATENT_CLASS
 from fairdisc_plugins.gates._gate import ThresholdGate
 from fairdisc_plugins.measures import Baseline, DriftResult, discrepancy_drift
 from fairdisc_plugins.tables import Table
@@ -33,6 +34,7 @@ class ExpectGroupDiscrepancyDriftToBeBelow(ThresholdGate):
         "If the change is real and accepted, take a new baseline."
     )
     scale = "0 is no change, and above 0 is further apart"
+    glossary = LATENT_CLASS
     matrix_title = "Change in discrepancy over the latent classes since the baseline"
     bar_charts: ClassVar = {"indicator_rises": Bars("Largest rise on each column alone", True)}
 

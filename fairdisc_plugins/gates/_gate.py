@@ -90,6 +90,8 @@ class Gate(BaseModel):
     """What the values of its findings mean."""
     topic: ClassVar[Topic | None] = None
     """With one, the audit runs this gate."""
+    glossary: ClassVar[str] = ""
+    """Explains a term that its findings use."""
     matrix_title: ClassVar[str] = ""
     bar_charts: ClassVar[dict[str, Bars]] = {}
     """The entries of its details that are drawn."""
@@ -187,8 +189,9 @@ class Gate(BaseModel):
         value = getattr(self, name)
         return bool(value != self.__fields__[name].default and value not in ([], {}))
 
-    def _refuse_unused(self) -> None:
-        if unused := [f"{n} has no effect {why}" for n, why in self._unused() if self._is_given(n)]:
+    def _refuse_unused(self, *others: tuple[str, str]) -> None:
+        candidates = [*self._unused(), *others]
+        if unused := [f"{n} has no effect {why}" for n, why in candidates if self._is_given(n)]:
             them = "it" if len(unused) == 1 else "them"
             raise DefinitionError(f"The argument {'; '.join(unused)}. Remove {them}.")
 

@@ -36,11 +36,15 @@ class Check:
             description=gate.description or gate.in_words(),
             status=status,
             severity=severity,
-            blocks=blocks(status, severity, gate.accepts(status)),
+            blocks=cls.would_block(status, severity, is_accepted=gate.accepts(status)),
             reason=result["details"]["reason"],
             advice=gate.advice if status == "fail" else "",
             **result,
         )
+
+    @staticmethod
+    def would_block(status: Status, severity: str, *, is_accepted: bool) -> bool:
+        return status == "unchecked" or (not is_accepted and severity == "critical")
 
     @property
     def notes(self) -> list[str]:
@@ -57,10 +61,6 @@ class Check:
         """The status, and what was demanded."""
         waived = f" ({self.severity} only)" if self.is_waived else ""
         return f"{STATUS_WORDS[self.status].upper()}{waived}  {self.description}"
-
-
-def blocks(status: Status, severity: str, is_accepted: bool) -> bool:
-    return status == "unchecked" or (not is_accepted and severity == "critical")
 
 
 def unexpected_error(kind: str) -> str:

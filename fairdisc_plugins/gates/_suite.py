@@ -82,8 +82,8 @@ class Entry:
 class Suite:
     name: str
     entries: list[Entry]
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    meta: Mapping[str, Any] | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    meta: dict[str, Any] | None = None
     notes: str | list[str] | None = None
 
     def __post_init__(self) -> None:
