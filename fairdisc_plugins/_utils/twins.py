@@ -2,26 +2,41 @@
 
 import unicodedata
 from collections.abc import Iterable
+from itertools import repeat
 
-from fairdisc_plugins._utils.wording import listing, quoted
+from fairdisc_plugins._utils.wording import counted, listing, quoted
 
+MIN_NAMED_ROWS = 5
+"""A label that fewer rows hold could point to one person, so it is counted and never named."""
 _MOST_NOTES = 3
 
 
-def twin_notes(column: str, labels: Iterable[object]) -> list[str]:
+def twin_notes(
+    column: str, labels: Iterable[object], rows: Iterable[float] | None = None
+) -> list[str]:
     """Point out labels that differ only in closing punctuation, quotes or the width of letters.
 
-    >>> twin_notes("sex", ["Male", "MALE", "Male.", "Female"])
+    `rows` counts each label. One that few rows hold is not named, nor is any without `rows`.
+
+    >>> twin_notes("sex", ["Male", "MALE", "Male.", "Female"], [50, 2, 9, 60])
     ["In 'sex', 'Male' and 'Male.' count as different labels. If they are one, clean the column."]
+    >>> twin_notes("sex", ["Male", "Male."], [50, 1])[0].split(" count")[0]
+    "In 'sex', 'Male' and 1 rare spelling"
     """
-    alike: dict[str, dict[str, object]] = {}
-    for label in labels:
+    alike: dict[str, dict[str, tuple[float, str]]] = {}
+    for label, n_rows in zip(labels, repeat(0) if rows is None else rows, strict=rows is not None):
         key = str(label).casefold()
-        stem = unicodedata.normalize("NFKC", key).rstrip(".,;!").strip("'\" ")
-        alike.setdefault(stem, {}).setdefault(key, label)
-    return [
-        f"In {quoted(column)}, {listing(twins.values())} count as different labels. If they are "
-        "one, clean the column."
-        for twins in alike.values()
-        if len(twins) > 1
-    ][:_MOST_NOTES]
+        twins = alike.setdefault(
+            unicodedata.normalize("NFKC", key).rstrip(".,;!").strip("'\" "), {}
+        )
+        twins[key] = max(twins.get(key, (0, "")), (n_rows, str(label)))
+    notes = []
+    for twins in [twins for twins in alike.values() if len(twins) > 1][:_MOST_NOTES]:
+        names = [quoted(label) for n_rows, label in twins.values() if n_rows >= MIN_NAMED_ROWS]
+        if n_rare := len(twins) - len(names):
+            names.append(counted(n_rare, "rare spelling"))
+        notes.append(
+            f"In {quoted(column)}, {listing(names, quote=False)} count as different labels. If "
+            "they are one, clean the column."
+        )
+    return notes

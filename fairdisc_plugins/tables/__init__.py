@@ -1,5 +1,6 @@
 """From data to counts. This is the only package that knows an engine."""
 
+from fairdisc_plugins._utils.twins import MIN_NAMED_ROWS
 from fairdisc_plugins.tables._coding import (
     Bins,
     Categories,
@@ -11,19 +12,18 @@ from fairdisc_plugins.tables._coding import (
 )
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._faults import engine_errors
-from fairdisc_plugins.tables._frames import frame_table, summarise_weights
+from fairdisc_plugins.tables._frames import frame_table
 from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
 from fairdisc_plugins.tables._labels import MISSING, UNSEEN, Label, as_label, label_key
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
-from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, MIN_NAMED_ROWS, Profile
+from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
-from fairdisc_plugins.tables._source import SqlSource
+from fairdisc_plugins.tables._source import SqlSource, without_semicolon
 from fairdisc_plugins.tables._table import (
     MAX_CELLS,
     MAX_COLUMNS,
     Table,
-    WeightType,
     check_names,
     resolve_name,
 )
@@ -35,6 +35,7 @@ from fairdisc_plugins.tables._values import (
     decimal_mark,
     read_columns,
 )
+from fairdisc_plugins.tables._weights import WeightType, summarise_weights
 
 __all__ = [
     "FEW_VALUES",
@@ -83,4 +84,5 @@ __all__ = [
     "resolve_name",
     "respelling_notes",
     "summarise_weights",
+    "without_semicolon",
 ]

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -16,6 +17,7 @@ import numpy as np
 
 from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.stored import require
+from fairdisc_plugins._utils.twins import MIN_NAMED_ROWS
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._labels import MISSING, UNSEEN, Label, as_label, label_key
@@ -81,12 +83,33 @@ class Categories(Coding):
 
     def encode(self, values: Iterable[object]) -> Ints:
         """Code a column's distinct values."""
-        codes, unseen = self._codes, self.unseen_code
-        return np.array([codes.get(label_key(value), unseen) for value in values], self.code_type)
+        codes, unseen, twins = self._codes, self.unseen_code, self._twins
+        found = (
+            twins[key]
+            if twins and (key := _stored_key(x)) in twins
+            else codes.get(label_key(x), unseen)
+            for x in values
+        )
+        return np.fromiter(found, self.code_type)
+
+    def merged(self) -> tuple["Categories", Ints]:
+        """Without the stored levels that count as one with another, and each old code's new one."""
+        levels = (x for j, x in enumerate(self.levels) if self._codes[label_key(x)] == j)
+        merged = Categories(self.column, tuple(map(as_label, levels)))
+        return merged, np.append(merged.encode([*self.levels, None]), merged.unseen_code)
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return {label_key(name): code for code, name in enumerate((*self.levels, None))}
+        """Of stored levels that count as one, the cleanest stands for all."""
+        levels = sorted(enumerate(self.levels), key=lambda pair: pair[1] == as_label(pair[1]))
+        return {**{label_key(level): code for code, level in levels}, None: self.missing_code}
+
+    @cached_property
+    def _twins(self) -> dict[str, int]:
+        """Version 1 files could hold levels that differ only by invisible characters. Each keeps
+        the values that are spelt as it is, so that the file's numbers still mean the same."""
+        levels = enumerate(self.levels)
+        return {_stored_key(x): j for j, x in levels if self._codes[label_key(x)] != j}
 
 
 @dataclass(frozen=True)
@@ -106,7 +129,7 @@ class Bins(Coding):
         """Bins of about equal weight. A value that would fill a bin gets one to itself."""
         values, weights = profile.values, profile.weights
         if len(values) <= n_bins:
-            return cls.at(profile, values[:-1].tolist())
+            return cls._above(profile, np.arange(len(values) - 1))
         # The slack keeps an exact tie from turning on the rounding of a sum.
         slack = 1 - 1e-10
         is_common = weights >= slack * weights.sum() / n_bins
@@ -115,7 +138,22 @@ class Bins(Coding):
         n_parts = max(2, round(n_bins * running[-1] / weights.sum()))
         quantiles = np.searchsorted(running, slack * running[-1] * np.arange(1, n_parts) / n_parts)
         cuts = np.concatenate([others[quantiles], common - 1, common])
-        return cls.at(profile, values[cuts[(cuts >= 0) & (cuts < len(values) - 1)]].tolist())
+        return cls._above(profile, cuts[(cuts >= 0) & (cuts < len(values) - 1)])
+
+    @classmethod
+    def _above(cls, profile: Profile, places: Ints) -> Self:
+        """Bins that end with these of the values. Edges are written out, so one that few rows hold
+        gives way to a round number that makes the same bins."""
+        edges = [
+            low if rows >= MIN_NAMED_ROWS else _roundest(low, high, profile.kind == "date")
+            for low, high, rows in zip(
+                profile.values[places].tolist(),
+                profile.values[places + 1].tolist(),
+                profile.value_rows[places].tolist(),
+                strict=True,
+            )
+        ]
+        return cls.at(profile, edges)
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
@@ -166,15 +204,41 @@ def coding_from_json(entry: Mapping[str, Any]) -> Categories | Bins:
         require(in_order, f"the bin edges of '{column}' do not ascend")
         return Bins(column, edges, bool(entry["dates"]))
     levels = tuple(entry["levels"])
-    keys = {label_key(level) for level in levels if isinstance(level, Label)} - {None}
+    keys = {_stored_key(level) for level in levels if isinstance(level, Label)} - {"", MISSING}
     require(len(keys) == len(levels), f"the levels of '{column}' are not distinct labels")
     return Categories(column, levels)
+
+
+def _stored_key(value: object) -> str:
+    """What told labels apart in version 1 files."""
+    key = (value.strip() if isinstance(value, str) else str(as_label(value))).casefold()
+    return {"true": "1", "false": "0"}.get(key, key)
+
+
+def _roundest(low: float, high: float, dates: bool) -> float:
+    """The roundest number from `low` up to, but not including, `high`.
+
+    >>> _roundest(31250.75, 31412.5, dates=False), _roundest(-0.2, 7.0, dates=False)
+    (31300.0, 0.0)
+    """
+    if not math.isfinite(low):
+        return low
+    candidates: Iterable[float]
+    if dates:
+        before = np.datetime64(round(low * 1e6) - 1, "us")
+        starts = (before.astype(f"M8[{unit}]") + 1 for unit in ("Y", "M", "D", "h", "m", "s", "ms"))
+        candidates = (start.astype("M8[us]").astype(np.int64) / 1e6 for start in starts)
+    else:
+        exact = Decimal(repr(low))
+        steps = (Decimal(1).scaleb(exact.adjusted() + 1 - digits) for digits in range(17))
+        candidates = (float(exact.quantize(step, ROUND_CEILING)) + 0.0 for step in steps)
+    return next((float(x) for x in candidates if low <= x < high), low)
 
 
 def respelling_notes(codings: Iterable[Coding]) -> list[str]:
     """Say which columns had labels merged."""
     return [
-        f"In '{coding.column}', labels that differ only in case or outer spaces count as one."
+        f"In '{coding.column}', labels that differ only in case or spacing count as one."
         for coding in codings
         if isinstance(coding, Categories) and coding.respelled
     ]

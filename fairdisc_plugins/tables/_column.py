@@ -1,7 +1,8 @@
 """One column in memory, read once into a form that is quick to code and count."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,20 @@ from pandas.api import types
 from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._coding import Bins, Categories, Coding, label_key
+from fairdisc_plugins.tables._coding import Bins, Categories, Coding
 from fairdisc_plugins.tables._counts import Counts
+from fairdisc_plugins.tables._labels import label_key
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Kind, Profile, is_mostly_unique
+from fairdisc_plugins.tables._values import (
+    BLANK,
+    Reading,
+    TextColumn,
+    ValueOptions,
+    as_text,
+    nested_reading,
+)
+
+Factors: TypeAlias = tuple[Ints, NDArray[Any]]
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
@@ -24,22 +36,66 @@ _KINDS: dict[str, Kind] = {
 
 
 class Column:
-    def __init__(self, name: str, series: "pd.Series[Any]") -> None:
+    """`reading` gives the reading of a larger column that this one is a part of."""
+
+    def __init__(
+        self,
+        name: str,
+        series: "pd.Series[Any]",
+        options: ValueOptions | None = None,
+        reading: Callable[[], Reading] | None = None,
+        *,
+        has_users_rows: bool = False,
+    ) -> None:
         self.name = name
         self.series = series
+        """The values as they are stored."""
+        self._options = options or ValueOptions()
+        self._given_reading = reading
+        self._has_users_rows = has_users_rows
         self._inferred = types.infer_dtype(series, skipna=True)
         if self._inferred == "complex":
             raise DataError(f"Complex data not supported: column {quoted(name)}.")
-        self.kind: Kind = _KINDS.get(self._inferred, "category")
+        self.stored_kind: Kind = _KINDS.get(self._inferred, "category")
+
+    def take(self, rows: Ints) -> "Column":
+        part = Column(self.name, self.series.iloc[rows], self._options, lambda: self.reading)
+        part.stored_kind = self.stored_kind
+        return part
+
+    @cached_property
+    def reading(self) -> Reading:
+        """What the values hold, if they are not stored as numbers or dates."""
+        if self.stored_kind != "category":
+            return Reading()
+        if self._given_reading:
+            return self._given_reading()
+        first = self.series.iloc[self.stored_factors[0].argmax()] if len(self.series) else None
+        if isinstance(first, list | tuple | dict | set | np.ndarray):
+            return nested_reading(self.name)
+        return self.text.reading(self._options)
+
+    @property
+    def kind(self) -> Kind:
+        return self.stored_kind if self.reading.as_labels else self.reading.kind
+
+    @cached_property
+    def text(self) -> TextColumn:
+        """The values of `stored_factors`, as text."""
+        index, values = self.stored_factors
+        try:
+            text = pa.array(values, pa.large_string())
+        except (pa.ArrowException, UnicodeError):
+            text = pa.array(map(as_text, values), pa.large_string())
+        return TextColumn(self.name, text, index if self._has_users_rows else None)
 
     @cached_property
     def numbers(self) -> Floats:
         """The values as floats, with NaN for missing and dates as seconds since 1970."""
         series, second = self.series, pd.Timedelta(seconds=1)
-        if self.kind == "category":
-            index, values = self.factors
-            return np.append(self._parse(values), np.nan)[index]
-        if self.kind == "date":
+        if self.stored_kind == "category":
+            return np.append(self._parsed, np.nan)[self.stored_factors[0]]
+        if self.stored_kind == "date":
             # By way of microseconds, as on every engine, so that all agree to the last bit.
             moments = self._datetimes()
             return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
@@ -48,17 +104,24 @@ class Column:
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
 
     @cached_property
-    def factors(self) -> tuple[Ints, NDArray[Any]]:
+    def stored_factors(self) -> Factors:
+        """As `factors`, before any text is read."""
+        try:
+            return _factors(*self.series.array.factorize())
+        except (TypeError, NotImplementedError):  # Lists and records cannot be hashed.
+            return _factors(*self.series.map(str, na_action="ignore").array.factorize())
+
+    @cached_property
+    def factors(self) -> Factors:
         """Each row's place among the distinct values (-1 for missing), and those values."""
-        values: Any
-        if self.kind == "date" or (self.kind == "number" and self.series.dtype.kind != "i"):
-            index, values = pd.factorize(self.numbers)
-        else:
-            try:
-                index, values = self.series.array.factorize()
-            except (TypeError, NotImplementedError):  # Lists and records cannot be hashed.
-                index, values = self.series.map(str, na_action="ignore").array.factorize()
-        return index.astype(np.min_scalar_type(-len(values) - 1)), np.asarray(values)
+        if self.kind != "category" and self.series.dtype.kind != "i":
+            return _factors(*pd.factorize(self.numbers))
+        index, values = self.stored_factors
+        if self.reading.holds == "text":
+            return index, values
+        is_value = ~np.isnan(self._parsed)
+        places = np.where(is_value, np.cumsum(is_value) - 1, -1)
+        return _factors(np.append(places, -1)[index], values[is_value])
 
     def profile(self, counts: Counts | None) -> Profile:
         if self.kind != "category" and self.series.dtype.kind != "i":
@@ -75,19 +138,27 @@ class Column:
             values, found = values[order].astype(np.float64), found[order]
         elif is_mostly_unique(distinct, n_rows):
             values, found = values[:0], found[:0]
-        return Profile(self.name, self.kind, values, found.weight, n_rows, distinct, found.rows)
+        profile = Profile(self.name, self.kind, values, found.weight, n_rows, distinct, found.rows)
+        if profile.is_identifier:
+            self.reading.check()
+        return profile
 
     def encode(self, coding: Coding) -> Ints:
         if isinstance(coding, Bins):
-            if coding.dates and self.kind == "category":
-                return coding.encode(self._as_dates().numbers)
+            is_text = self.stored_kind == "category" and self.reading.holds == "text"
+            if coding.dates and is_text and not self.text.matches(BLANK).all():
+                self.reading.check()
+                raise DataError(f"Column {quoted(self.name)} must hold dates.")
             if not np.isnan(self.numbers).all():
-                coding.check_kind(self.kind)
+                coding.check_kind(self.kind if self.reading.holds == "text" else self.reading.kind)
             return coding.encode(self.numbers)
         assert isinstance(coding, Categories)
+        if self.reading.holds != "text" and coding.levels:
+            return self._encode_parsed(coding)
         index, values = self.factors
         if not coding.levels and len(values) > MAX_LEVELS:
-            blank = self.series.isna() | self.series.isin([""])
+            is_text = self.kind == "category"
+            blank = np.append(self.text.matches(BLANK), True)[index] if is_text else index < 0
             return np.where(blank, coding.missing_code, coding.unseen_code).astype(coding.code_type)
         return coding.encode([*values.tolist(), None]).take(index)
 
@@ -121,14 +192,28 @@ class Column:
         stamps = [pd.Timestamp(value).asm8 for value in values]
         return np.array([*stamps, None], "datetime64[us]").take(index)
 
-    def _as_dates(self) -> "Column":
-        try:
-            return Column(self.name, pd.to_datetime(self.series, utc=True, format="ISO8601"))
-        except (TypeError, ValueError):
-            raise DataError(f"Column {quoted(self.name)} must hold dates.") from None
+    def _encode_parsed(self, coding: Categories) -> Ints:
+        """Levels that are text match a value's spelling, and other levels match its number."""
+        index, values = self.stored_factors
+        codes = coding.encode([*self._parsed.tolist(), None])
+        is_text = np.array([*(isinstance(level, str) for level in coding.levels), False, False])
+        if is_text.any():
+            spelt = coding.encode([*values.tolist(), None])
+            by_spelling = is_text[spelt] | (is_text[codes] & self.reading.as_labels)
+            codes = np.where(by_spelling, spelt, codes)
+        return codes.take(index)
 
-    def _parse(self, values: NDArray[Any]) -> Floats:
+    @cached_property
+    def _parsed(self) -> Floats:
+        """The number for each of `stored_factors`."""
+        if self.reading.holds != "text":
+            return self.text.numbers(self.reading)
         try:
-            return np.array([np.nan if label_key(v) is None else float(v) for v in values.tolist()])
+            values = self.stored_factors[1].tolist()
+            return np.array([np.nan if label_key(v) is None else float(v) for v in values])
         except (TypeError, ValueError):
-            raise DataError(f"Column {quoted(self.name)} must hold numbers, not text.") from None
+            raise self.reading.not_numbers(self.name) from None
+
+
+def _factors(index: Ints, values: Any) -> Factors:
+    return index.astype(np.min_scalar_type(-len(values) - 1)), np.asarray(values)

@@ -1,7 +1,8 @@
 """Open an in-memory frame as a table."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -11,9 +12,14 @@ from numpy.typing import ArrayLike
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._counts import Counts
-from fairdisc_plugins.tables._memory import MemoryTable, Reader
-from fairdisc_plugins.tables._table import WeightSummary, WeightType, check_distinct
+from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._table import check_distinct
+from fairdisc_plugins.tables._values import ValueOptions, as_text, unwrap
+from fairdisc_plugins.tables._weights import WeightType, summarise_weights
+
+Reader: TypeAlias = "Callable[[], pd.Series[Any]]"
 
 
 def frame_table(
@@ -23,7 +29,9 @@ def frame_table(
     whole: WeightType | None = None,
 ) -> MemoryTable:
     """Wrap a pandas, Polars or Arrow frame, or a 2-D array. Nothing is copied or changed."""
-    readers, n_rows, hidden = _readers(frame)
+    frame, options = unwrap(frame)
+    series, n_rows, hidden = _readers(frame)
+    readers = {name: partial(_read, name, read, options) for name, read in series.items()}
     if n_rows == 0:
         raise DataError("The data is empty: it has no rows.")
     table = MemoryTable(readers, n_rows, hidden=hidden)
@@ -34,20 +42,22 @@ def frame_table(
         values, described, hidden = table.column(name).numbers, quoted(name), hidden | {name}
     else:
         values, described = _weight_array(weights, n_rows), "an array"
-    reading = summarise_weights(values).reading(described, weight_type, whole)
-    counts = Counts.of_weights(values, reading == "frequency")
+    summary = summarise_weights(values)
+    reading = summary.reading(described, weight_type, whole)
+    counts = Counts.of_weights(values * summary.scale(reading), reading == "frequency")
     table = MemoryTable(readers, n_rows, counts, hidden)
     return table if values.all() else table.take(np.flatnonzero(values))
 
 
-def summarise_weights(values: Floats) -> WeightSummary:
-    return WeightSummary(
-        n_missing=int(np.isnan(values).sum()),
-        smallest=float(values.min()),
-        largest=float(values.max()),
-        all_whole=bool(np.all(np.floor(values) == values)),
-        all_zero_or_one=bool(np.all((values == 0) | (values == 1))),
-    )
+def _read(name: str, read: Reader, options: ValueOptions) -> Column:
+    series = read()
+    if options.missing:
+        is_number = series.dtype.kind in "iuf"
+        found = series if is_number else series.astype(str).str.strip()
+        series = series.mask(found.isin(options.missing_numbers if is_number else options.missing))
+    if name in options.text:
+        series = series.astype(object).map(as_text, na_action="ignore").astype(object)
+    return Column(name, series, options, has_users_rows=True)
 
 
 def _weight_array(weights: ArrayLike, n_rows: int) -> Floats:

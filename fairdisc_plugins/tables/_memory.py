@@ -1,16 +1,24 @@
 """Tables whose rows are in this process: pandas, Polars and Arrow frames."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, row_batches, scramble
+from fairdisc_plugins._utils.arrays import (
+    Floats,
+    Hashes,
+    Ints,
+    hash_numbers,
+    row_batches,
+    scramble,
+    shares_of,
+)
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._clusters import cluster_ranks, in_clusters, number_clusters
 from fairdisc_plugins.tables._coding import Categories, Coding
 from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
@@ -19,7 +27,7 @@ from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import Table, check_names
 
-Reader: TypeAlias = "Callable[[], pd.Series[Any]]"
+Reader: TypeAlias = Callable[[], Column]
 
 
 class MemoryTable(Table):
@@ -31,10 +39,9 @@ class MemoryTable(Table):
         n_rows: int,
         counts: Counts | None = None,
         hidden: frozenset[str] = frozenset(),
-        clusters: Ints | None = None,
+        cluster_ranks: Ints | None = None,
     ) -> None:
-        self.clusters = clusters
-        """Each row's cluster, as a number."""
+        self._cluster_ranks = cluster_ranks
         self.n_rows = n_rows
         self._readers = readers
         self._counts = counts
@@ -48,8 +55,13 @@ class MemoryTable(Table):
     def counts(self) -> Counts:
         return Counts.of_rows(np.ones(self.n_rows)) if self._counts is None else self._counts
 
+    @cached_property
+    def clusters(self) -> Ints | None:
+        """Each row's cluster, as a number from 0 up."""
+        return None if self._cluster_ranks is None else number_clusters(self._cluster_ranks)
+
     def column(self, name: str) -> Column:
-        return self.remember(("column", name), lambda: Column(name, self._readers[name]()))
+        return self.remember(("column", name), self._readers[name])
 
     def codes(self, codings: Sequence[Coding]) -> Ints:
         """Rows x codings."""
@@ -74,18 +86,22 @@ class MemoryTable(Table):
         if counts is None and self._counts is not None:
             counts = self._counts[rows]
         readers = {name: partial(self._read_rows, name, rows) for name in self._readers}
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return MemoryTable(readers, len(rows), counts, self._hidden, clusters)
+        ranks = None if self._cluster_ranks is None else self._cluster_ranks[rows]
+        return MemoryTable(readers, len(rows), counts, self._hidden, ranks)
+
+    def thinned(self, rows: Ints, stands_for: Floats) -> "MemoryTable":
+        """A sample of the rows. Its clusters are as large as what it keeps of them."""
+        counts = self.counts[rows].rescaled(stands_for)
+        if self._cluster_ranks is not None:
+            counts = in_clusters(counts, self._cluster_ranks[rows])
+        return self.take(rows, counts)
 
     def clustered(self, column: str) -> "MemoryTable":
         """The same rows, where those that share a value of `column` count as one observation."""
         [name] = self.resolve(column)
-        index, values = self.column(name).factors
-        clusters = np.where(index < 0, len(values) + np.arange(self.n_rows), index)
-        own = self.counts
-        together = own.weight * np.bincount(clusters, own.weight)[clusters]
-        counts = Counts(own.rows, own.weight, np.where(index < 0, own.weight_sq, together))
-        return MemoryTable(self._readers, self.n_rows, counts, self._hidden | {name}, clusters)
+        ranks = cluster_ranks(self.column(name))
+        counts = in_clusters(self.counts, ranks)
+        return MemoryTable(self._readers, self.n_rows, counts, self._hidden | {name}, ranks)
 
     def profiles(self, columns: Sequence[str]) -> list[Profile]:
         return [
@@ -120,7 +136,8 @@ class MemoryTable(Table):
         totals = Counts.of_rows(np.zeros(shape))
         for part, scores in scorer.in_batches(codes, cells.numbers):
             if soft:
-                totals += cells.counts[part].spread(group[part], softmax(scores, axis=1), shape[0])
+                shares = shares_of(np.exp(scores - scores.max(axis=1, keepdims=True)))
+                totals += cells.counts[part].spread(group[part], shares, shape[0])
             else:
                 totals += cells.counts[part].gather(
                     group[part] * shape[1] + scores.argmax(axis=1), shape
@@ -144,7 +161,7 @@ class MemoryTable(Table):
             for start, n_rows, quota in zip(np.cumsum(sizes) - sizes, sizes, kept, strict=True)
         ]
         rows = order[np.concatenate(steps)]
-        return self.take(rows, self.counts[rows].rescaled((sizes / kept)[group[rows]]))
+        return self.thinned(rows, (sizes / kept)[group[rows]])
 
     def complete(self, columns: Sequence[str]) -> "MemoryTable":
         return self.remember(("complete", frozenset(columns)), partial(self._complete, columns))
@@ -164,8 +181,8 @@ class MemoryTable(Table):
     def _names(self) -> list[str]:
         return list(self._readers)
 
-    def _read_rows(self, name: str, rows: Ints) -> "pd.Series[Any]":
-        return self.column(name).series.iloc[rows]
+    def _read_rows(self, name: str, rows: Ints) -> Column:
+        return self.column(name).take(rows)
 
     def _encode(self, coding: Coding) -> Ints:
         return self.remember(coding, partial(self.column(coding.column).encode, coding))
@@ -205,6 +222,9 @@ class MemoryTable(Table):
     def _row_hashes(self, columns: Sequence[str], seed: int) -> Hashes:
         read, shares = [self.column(name) for name in sorted(columns)], self.counts.shares
         hashes = np.empty(self.n_rows, np.uint64)
+        if self.clusters is not None and self._cluster_ranks is not None:
+            # Rows that are alike but for their cluster must not be told apart by their order.
+            shares = shares * np.where(self._cluster_ranks < 0, 1, self.clusters + 2)
         for rows in row_batches(self.n_rows):
             mixed = hash_numbers(shares[rows]) + np.uint64(seed)
             for column in read:

@@ -1,5 +1,7 @@
 """Choose the engine for some data."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,12 +10,23 @@ from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import check_choice
 from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.tables._clusters import check_roles
 from fairdisc_plugins.tables._frames import frame_table
 from fairdisc_plugins.tables._source import SqlSource
-from fairdisc_plugins.tables._table import Table, WeightType
+from fairdisc_plugins.tables._table import Table
+from fairdisc_plugins.tables._values import unwrap
+from fairdisc_plugins.tables._weights import WeightType
 
 if TYPE_CHECKING:
     from fairdisc_plugins.tables._engines import Engine
+
+_ENGINES: list[tuple[Callable[[Any], bool], str, str]] = [
+    (lambda data: isinstance(data, SqlSource), "_choice", "database_engine"),
+    (dependencies.is_duckdb_relation, "_duckdb", "RelationEngine"),
+    (dependencies.is_polars_lazyframe, "_polars", "PolarsEngine"),
+    (dependencies.is_pyspark_dataframe, "_spark", "SparkEngine"),
+    (dependencies.is_pyspark_connect_dataframe, "_spark", "SparkEngine"),
+]
 
 
 def as_table(
@@ -35,52 +48,46 @@ def as_table(
         if weights is not None or clusters is not None:
             raise DefinitionError("A table takes its weights and clusters when it is opened.")
         return data
-    if (engine := _open_engine(data)) is None:
+    rows, options = unwrap(data)
+    if (engine := _open_engine(rows)) is None:
         table = frame_table(data, weights, weight_type, whole)
-        return table if clusters is None else table.clustered(clusters)
-    if clusters is not None:
-        raise DefinitionError("Clusters need a frame in memory.")
+        if clusters is None:
+            return table
+        check_roles(
+            table.resolve(clusters), table.resolve(weights if isinstance(weights, str) else None)
+        )
+        return table.clustered(clusters)
     if weights is not None and not isinstance(weights, str):
         raise DefinitionError(
             "Where the rows are not in memory, the weights must be a column name."
         )
     from fairdisc_plugins.tables._remote import RemoteTable
 
-    return RemoteTable.open(engine, weights, weight_type, whole)
+    return RemoteTable.open(engine, options, weights, weight_type, whole, clusters)
 
 
 def column_names(data: Any) -> list[str]:
     """The names of the columns, without reading a row."""
+    data, _ = unwrap(data)
     engine = _open_engine(data)
     return list(map(str, data.columns)) if engine is None else engine.names
 
 
 def load_rows(source: SqlSource) -> pd.DataFrame:
     """Every row of a table or query, for work that must write them out again."""
-    from fairdisc_plugins.tables._engines import DatabaseEngine
+    from fairdisc_plugins.tables._engines import database_engine
 
-    return DatabaseEngine(source).load()
+    return database_engine(source).load()
 
 
 def _open_engine(data: Any) -> "Engine | None":
-    if (name := _engine_name(data)) is None:
-        return None
-    # Imported here, so that in-memory work does not wait for SQLAlchemy and DuckDB to load.
-    from fairdisc_plugins.tables import _engines
-
-    engine: Engine = getattr(_engines, name)(data)
-    return engine
-
-
-def _engine_name(data: Any) -> str | None:
-    if isinstance(data, SqlSource):
-        return "DatabaseEngine"
-    if dependencies.is_polars_lazyframe(data):
-        return "PolarsEngine"
-    if dependencies.is_duckdb_relation(data):
-        return "RelationEngine"
-    if dependencies.is_pyspark_dataframe(data) or dependencies.is_pyspark_connect_dataframe(data):
-        return "SparkEngine"
+    for is_its_data, module, opener in _ENGINES:
+        if is_its_data(data):
+            # Imported here, so that no work waits for an engine that it does not use.
+            engine: Engine = getattr(import_module(f"{__package__}._engines.{module}"), opener)(
+                data
+            )
+            return engine
     if type(data).__module__.startswith("sqlalchemy."):
         raise DefinitionError(
             "Pass a SQLAlchemy table or query with its database, as SqlSource(engine, table=...) "

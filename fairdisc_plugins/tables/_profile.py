@@ -13,8 +13,6 @@ Kind: TypeAlias = Literal["category", "number", "date"]
 
 FEW_VALUES = 20
 """A numeric column with at most this many values is a category."""
-MIN_NAMED_ROWS = 5
-"""A label that fewer rows hold could point to one person, so it is counted and never named."""
 MAX_LEVELS = 50_000
 """The most values of one column that a database or Spark hands over."""
 

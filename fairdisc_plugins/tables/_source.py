@@ -1,5 +1,6 @@
 """Name a table or a query in a SQL database."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,12 @@ from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine, FromClause, SelectBase, TextClause
+
+_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|/\*.*?\*/)|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`"""
+    r"|(?P<tag>\$\w*\$).*?(?P=tag)|\w+|\S",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,3 +52,16 @@ class SqlSource:
         if self.table is None:
             return "SqlSource(query=...)"
         return f"SqlSource(table={getattr(self.table, 'name', self.table)!r})"
+
+
+def without_semicolon(query: str) -> str:
+    """A query that can stand in brackets, if a line break follows it.
+
+    >>> without_semicolon("SELECT ';' AS x; -- done;")
+    "SELECT ';' AS x"
+    """
+    tokens = [token for token in _TOKEN.finditer(query) if not token["comment"]]
+    end = len(query)
+    while tokens and tokens[-1][0] == ";":
+        end = tokens.pop().start()
+    return query[:end]

@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +20,6 @@ from fairdisc_plugins.tables._scorer import Scorer
 if TYPE_CHECKING:
     from fairdisc_plugins.tables._memory import MemoryTable
 
-WeightType: TypeAlias = Literal["sampling", "frequency"]
 Answer = TypeVar("Answer")
 
 MAX_COLUMNS = 5000
@@ -61,35 +59,6 @@ def _not_found(name: str, available: Sequence[str]) -> DataError:
     return DataError(f"Column {quoted(name)} is not in the data; {hint}")
 
 
-@dataclass(frozen=True)
-class WeightSummary:
-    """What an engine must find out about the weights before it counts with them."""
-
-    n_missing: int
-    smallest: float
-    largest: float
-    all_whole: bool
-    all_zero_or_one: bool
-
-    def reading(
-        self, name: str, weight_type: WeightType | None, whole: WeightType | None = None
-    ) -> WeightType:
-        """Check the weights and decide what they mean; `whole` is how to read whole numbers."""
-        if self.n_missing or not np.isfinite([self.smallest, self.largest]).all():
-            raise DataError(f"The weights ({name}) have missing or infinite values.")
-        if self.smallest < 0:
-            raise DataError(f"The weights ({name}) have negative values.")
-        if self.largest == 0:
-            raise DataError(f"The weights ({name}) are all zero, so the data is empty.")
-        weight_type = weight_type or (whole if self.all_whole else "sampling")
-        if weight_type is None and not self.all_zero_or_one:
-            raise DataError(
-                f"The weights ({name}) are all whole numbers, which is ambiguous: pass "
-                "weight_type='frequency' if each counts rows, or weight_type='sampling' if not."
-            )
-        return weight_type or "sampling"
-
-
 class Table(ABC):
     """Rows, wherever they live, with their weights. Rows of zero weight do not exist.
 
@@ -99,7 +68,7 @@ class Table(ABC):
     @property
     @abstractmethod
     def columns(self) -> list[str]:
-        """The columns, without the one that holds the weights."""
+        """The columns, without those that hold the weights and the clusters."""
 
     @abstractmethod
     def profiles(self, columns: Sequence[str]) -> list[Profile]:
@@ -127,7 +96,8 @@ class Table(ABC):
     ) -> "MemoryTable":
         """About `size` rows, or all if there are no more, weighted to stand for the whole table.
 
-        With `groups`, small groups are kept whole and only large ones are thinned.
+        With `groups`, small groups are kept whole and only large ones are thinned. Clusters come
+        with the rows, as numbers.
         """
 
     @abstractmethod

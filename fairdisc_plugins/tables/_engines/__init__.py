@@ -1,21 +1,24 @@
-"""What differs between engines: their types, a few SQL functions, and how a statement is run."""
+"""One file for each engine, with its types, its SQL and how it runs a statement."""
 
-from fairdisc_plugins.tables._engines._dialects import DRAWS, Dialect, Sql, Storage, whole
-from fairdisc_plugins.tables._engines._duckdb import PolarsEngine, RelationEngine
+from fairdisc_plugins.tables._engines._choice import database_engine
+from fairdisc_plugins.tables._engines._dialect import (
+    DRAWS,
+    Dialect,
+    PatternDialect,
+    Sql,
+    Storage,
+    whole,
+)
 from fairdisc_plugins.tables._engines._engine import Engine, source_column
-from fairdisc_plugins.tables._engines._spark import SparkEngine
-from fairdisc_plugins.tables._engines._sqlalchemy import DatabaseEngine
 
 __all__ = [
     "DRAWS",
-    "DatabaseEngine",
     "Dialect",
     "Engine",
-    "PolarsEngine",
-    "RelationEngine",
-    "SparkEngine",
+    "PatternDialect",
     "Sql",
     "Storage",
+    "database_engine",
     "source_column",
     "whole",
 ]

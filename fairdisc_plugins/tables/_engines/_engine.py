@@ -8,7 +8,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultDialect
 
-from fairdisc_plugins.tables._engines._dialects import Dialect, Storage
+from fairdisc_plugins.tables._engines._dialect import Dialect, Storage
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._table import check_distinct
 
@@ -16,13 +16,13 @@ from fairdisc_plugins.tables._table import check_distinct
 class Engine(ABC):
     """Statements call the columns c0, c1 and so on, so that users' names stay out of them."""
 
+    title: str
+    dialect: Dialect
     reads_columns_apart = False
     """Whether reading some columns and then the others costs no more than reading all at once."""
 
-    def __init__(self, title: str, dialect: Dialect, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         check_distinct(names)
-        self.title = title
-        self.dialect = dialect
         self.names = list(names)
 
     @abstractmethod

@@ -7,8 +7,16 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 from narwhals.dependencies import is_pyspark_connect_dataframe
+from sqlalchemy import func
 
-from fairdisc_plugins.tables._engines._dialects import Spark, Storage
+from fairdisc_plugins.tables._engines._dialect import (
+    DRAWS,
+    NamedType,
+    NanDialect,
+    Sql,
+    Storage,
+    whole,
+)
 from fairdisc_plugins.tables._engines._engine import (
     Engine,
     as_arrow,
@@ -27,13 +35,56 @@ _STORAGE: dict[str, Storage] = {
     **dict.fromkeys(["date", "timestamp_ntz"], "date"),
     "timestamp": "instant",
     "daytimeinterval": "duration",
+    **dict.fromkeys(["array", "map", "struct"], "nested"),
 }
 
 
+class Spark(NanDialect):
+    double_name = "DOUBLE"
+    first_values_column = "col", 1
+
+    def text(self, value: str) -> Sql:
+        # In hexadecimal, as Spark expands backslashes, braces and ${variables} inside quotes.
+        return self.as_text(sa.literal_column(f"X'{value.encode().hex()}'"))
+
+    def as_text(self, column: Sql) -> Sql:
+        return sa.cast(column, NamedType("STRING"))
+
+    def microseconds(self, column: Sql, storage: Storage) -> Sql:
+        if storage == "instant":
+            return func.unix_micros(column)
+        # Any other route would pass through the session's time zone.
+        start: Sql = sa.literal_column("TIMESTAMP_NTZ '1970-01-01 00:00:00'")
+        end = start + column if storage == "duration" else func.to_timestamp_ntz(column)
+        return func.timestampdiff(sa.literal_column("MICROSECOND"), start, end)
+
+    def count_few_distinct(self, value: Sql) -> Sql:
+        # Spark would copy each row once for each count(DISTINCT).
+        return func.size(func.collect_set(value))
+
+    def draw(self, values: Sequence[Sql], seed: int) -> Sql:
+        return func.xxhash64(whole(seed), *values).op("&")(whole(DRAWS - 1))
+
+    def matches(self, text: Sql, pattern: str) -> Sql:
+        return func.regexp_like(text, self.text(pattern))
+
+    def replace(self, text: Sql, pattern: str, new: str) -> Sql:
+        return func.regexp_replace(text, self.text(pattern), self.text(new))
+
+    def _days(self, date: Sql) -> Sql:
+        return func.unix_date(date)
+
+    def iso_microseconds(self, text: Sql) -> Sql:
+        return self.microseconds(text, "date")
+
+
 class SparkEngine(Engine):
+    title = "Spark"
+    dialect = Spark()
+
     def __init__(self, frame: Any) -> None:
-        with engine_errors("Spark", secrets=()):
-            super().__init__("Spark", Spark(), frame.columns)
+        with engine_errors(self.title, secrets=()):
+            super().__init__(frame.columns)
             self._types = [field.dataType.typeName() for field in frame.schema]
             renamed = frame.toDF(*(source_column(j).name for j in range(len(self.names))))
             # Spark drops its view of a frame after each statement, and with it any cache of the

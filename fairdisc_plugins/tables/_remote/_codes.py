@@ -1,6 +1,7 @@
 """Codings as SQL, for the work that must code each row inside the engine."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from sqlalchemy import func
 from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._coding import Bins, Coding, label_key
+from fairdisc_plugins.tables._coding import Bins, Categories, Coding
 from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._engines import Sql, whole
 from fairdisc_plugins.tables._groups import Groups
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
-from fairdisc_plugins.tables._remote._rows import Rows
+from fairdisc_plugins.tables._remote._profiling import Profiler
+from fairdisc_plugins.tables._remote._rows import EngineRows
 
 
 class Coded(NamedTuple):
@@ -25,20 +27,24 @@ class Coded(NamedTuple):
     codes: Ints
 
 
-def coded(rows: Rows, coding: Coding, profile: Profile) -> Coded:
+def coded(rows: EngineRows, coding: Coding, profile: Profile, profiler: Profiler) -> Coded:
     """The driver codes the values that occur, so labels merge exactly as they do in memory."""
     name, missing = coding.column, coding.missing_code
-    if isinstance(coding, Bins) and rows.is_numeric(name):
+    if isinstance(coding, Bins) and rows.can_bin(name):
         if profile.rows:
             coding.check_kind(profile.kind)
         found = rows.dialect.bin(rows.number(name), coding.edges)
         return Coded(func.coalesce(found, whole(missing)), np.arange(missing + 1))
     if not profile.is_complete:
         raise DataError(f"Column {quoted(name)} has more than {MAX_LEVELS:,} levels.")
-    of_values = Column(name, pd.Series(profile.values)).encode(coding)
-    codes, places = np.unique(np.append(of_values, missing), return_inverse=True)
-    commonest_first = np.argsort(-profile.weights, kind="stable")
-    cases = [(rows.literal(name, profile.values[j]), whole(places[j])) for j in commonest_first]
+    if rows.is_text(name):
+        column = _spellings(rows, name, profiler)
+    else:
+        column = Column(
+            name, pd.Series(profile.values[np.argsort(-profile.weights, kind="stable")])
+        )
+    codes, places = np.unique(np.append(column.encode(coding), missing), return_inverse=True)
+    cases = [(rows.literal(name, value), whole(places[j])) for j, value in enumerate(column.series)]
     otherwise = whole(places[-1])
     place = sa.case(*cases, value=rows.stored(name), else_=otherwise) if cases else otherwise
     return Coded(place, codes)
@@ -63,12 +69,18 @@ def group_number(groups: Groups, parts: Sequence[Coded]) -> Sql:
     return sa.case(*((whole(k), whole(j)) for j, k in enumerate(keys)), value=combined(parts))
 
 
-def is_present(rows: Rows, profile: Profile) -> Sql:
+def is_present(rows: EngineRows, profile: Profile, profiler: Profiler) -> Sql:
     name = profile.column
     value = rows.stored(name)
     if not rows.is_text(name):
-        return (rows.dialect.without_nan(value) if rows.storage(name) == "float" else value).is_not(
-            None
-        )
-    blanks = {"", *(text for text in profile.values.tolist() if label_key(text) is None)}
+        is_float = rows.storage(name) == "float"
+        return (rows.dialect.without_nan(value) if is_float else value).is_not(None)
+    if name in rows.ranked or not profile.is_complete:
+        return rows.label_key(name).is_not(None)
+    column = _spellings(rows, name, profiler)
+    blanks = {"", *column.series[column.encode(Categories(name)) == Categories(name).missing_code]}
     return value.not_in([rows.dialect.text(text) for text in sorted(blanks)])
+
+
+def _spellings(rows: EngineRows, name: str, profiler: Profiler) -> Column:
+    return Column(name, pd.Series(profiler.spellings(name)), reading=partial(rows.reading, name))

@@ -14,7 +14,7 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.tables._engines import Sql, whole
-from fairdisc_plugins.tables._remote._rows import FIRST_ROWS, Rows, sums_in
+from fairdisc_plugins.tables._remote._rows import FIRST_ROWS, EngineRows, sums_in
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
     Edges,
@@ -40,7 +40,7 @@ class _Listed(NamedTuple):
     """What a GROUP BY would give as the column's keys. The last is null, for missing."""
 
 
-def tally_listed(rows: Rows, by: Keys, wanted: Keys) -> list[Tally]:
+def tally_listed(rows: EngineRows, by: Keys, wanted: Keys) -> list[Tally]:
     """Each wanted column within the groups of `by`, on an engine where this way is quicker.
 
     Values are listed from the first rows, and a column that proves to have others is left out.
@@ -58,7 +58,7 @@ def tally_listed(rows: Rows, by: Keys, wanted: Keys) -> list[Tally]:
     return [found for scan in progress(scans, "Counting") for found in _scan(rows, by, scan)]
 
 
-def _first_values(rows: Rows, columns: Sequence[str]) -> Iterator[_Listed]:
+def _first_values(rows: EngineRows, columns: Sequence[str]) -> Iterator[_Listed]:
     for names in in_batches(columns, lambda _: 1, COLUMNS_AT_ONCE):
         keys = dict.fromkeys(names)
         first = keyed(rows, keys).limit(whole(FIRST_ROWS)).subquery()
@@ -69,7 +69,7 @@ def _first_values(rows: Rows, columns: Sequence[str]) -> Iterator[_Listed]:
             yield _Listed(name, None, pa.array([*present, None]))
 
 
-def _scan(rows: Rows, by: Keys, columns: Sequence[_Listed]) -> Iterator[Tally]:
+def _scan(rows: EngineRows, by: Keys, columns: Sequence[_Listed]) -> Iterator[Tally]:
     inputs = {
         f"x{j}": rows.value(column.name) if column.edges is None else rows.number(column.name)
         for j, column in enumerate(columns)
@@ -100,7 +100,7 @@ def _scan(rows: Rows, by: Keys, columns: Sequence[_Listed]) -> Iterator[Tally]:
         yield read_tally(rows, {**by, column.name: column.edges}, cells.filter(totals["n"] > 0))
 
 
-def _conditions(rows: Rows, column: _Listed, value: Sql) -> list[Sql]:
+def _conditions(rows: EngineRows, column: _Listed, value: Sql) -> list[Sql]:
     """One for each of the column's values. No row meets two."""
     name, dialect = column.name, rows.dialect
     known = dialect.without_nan(value) if rows.storage(name) == "float" else value

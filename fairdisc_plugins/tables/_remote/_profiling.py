@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy import func
 
 from fairdisc_plugins.errors import DataError
@@ -14,7 +15,8 @@ from fairdisc_plugins.tables._engines import DRAWS, Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile, is_mostly_unique
 from fairdisc_plugins.tables._remote._listing import MOST_LISTED, tally_listed
-from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, Rows
+from fairdisc_plugins.tables._remote._reading import form_totals, read_in_engine
+from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, EngineRows
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
     PACK_CELLS,
@@ -30,7 +32,7 @@ _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
 
 
-class Census(NamedTuple):
+class ValueCount(NamedTuple):
     """How many rows of a column hold a value, and how many of those values are distinct."""
 
     rows: int
@@ -43,23 +45,23 @@ class Census(NamedTuple):
 class Profiler:
     """The first rows suggest a plan. They decide no answer: the engine checks each guess."""
 
-    def __init__(self, rows: Rows, count_rows: Callable[[], int]) -> None:
+    def __init__(self, rows: EngineRows, count_rows: Callable[[], int]) -> None:
         self.tallies: list[Tally] = []
         self._rows = rows
         self._count_rows = count_rows
-        self._glances: dict[str, Census] = {}
-        self._censuses: dict[str, Census] = {}
+        self._in_first_rows: dict[str, ValueCount] = {}
+        self._in_all_rows: dict[str, ValueCount] = {}
         self._n_first = 0
 
     def screen(self, columns: Sequence[str]) -> None:
-        """Veil any identifier or free text among `columns`. Call it before fetching values."""
+        """Rank any identifier or free text among `columns`. Call it before fetching values."""
         text = [name for name in columns if self._rows.is_text(name)]
-        self.glance(text)
-        self._take_census([name for name in text if self._is_suspect(name)])
+        self.count_first_rows(text)
+        self._count_all_rows([name for name in text if self._is_suspect(name)])
 
     def count_values(self, columns: Sequence[str], by: Sequence[str]) -> None:
         """Tally each column that has few enough values: in packs, and within the groups of `by`."""
-        self.glance([*by, *columns])
+        self.count_first_rows([*by, *columns])
         self.screen([*by, *columns])
         if math.prod(map(self._size, by)) > _MOST_GROUP_CELLS:
             by, columns = [], [*by, *columns]
@@ -79,12 +81,12 @@ class Profiler:
 
         alone = {name for keys, most in requests if most > MAX_LEVELS for name in keys}
         left = [name for name in [*by, *columns] if self._tally_of(name) is None]
-        self._take_census([name for name in left if self._rows.is_text(name)])
-        self.count_alone([name for name in left if name not in alone or name in self._rows.veils])
+        self._count_all_rows([name for name in left if self._rows.is_text(name)])
+        self.count_alone([name for name in left if name not in alone or name in self._rows.ranked])
 
     def guess_cells(self, keys: Keys) -> int:
         """How many combinations the values in the first rows could make."""
-        self.glance([name for name, edges in keys.items() if edges is None])
+        self.count_first_rows([name for name, edges in keys.items() if edges is None])
         return math.prod(
             max(self._size(name), 1) if edges is None else len(edges) + 2
             for name, edges in keys.items()
@@ -96,14 +98,24 @@ class Profiler:
     def profile(self, name: str) -> Profile | None:
         """None for a number that has too many values to tally."""
         found = self._tally_of(name)
-        census = self._censuses.get(name)
-        if found is None or self._rows.veils.get(name, 1) is None:
-            return None if census is None else census.profile(name)
+        count = self._in_all_rows.get(name)
+        if found is None or self._rows.ranked.get(name, 1) is None:
+            return None if count is None else count.profile(name)
         [profile] = found.table.profiles([name])
-        if census is not None and name in self._rows.veils:
+        if self._rows.is_text(name) and name not in self._rows.ranked:
+            self._rows.readings.setdefault(name, found.table.column(name).reading)
+        if count is not None and name in self._rows.ranked:
             # Ranks merge spellings, and rare values.
-            return replace(profile, distinct=census.distinct)
+            return replace(profile, distinct=count.distinct)
         return profile
+
+    def spellings(self, name: str) -> NDArray[Any]:
+        """The values of a tallied text column, as they are stored, commonest first."""
+        found = self._tally_of(name)
+        assert found is not None
+        index, values = found.table.column(name).stored_factors
+        rows = np.bincount(index.astype(np.intp) + 1, found.stored_rows, len(values) + 1)[1:]
+        return values[np.argsort(-rows, kind="stable")]
 
     def _tally_of(self, name: str) -> Tally | None:
         return next((found for found in self.tallies if found.covers({name: None})), None)
@@ -112,25 +124,27 @@ class Profiler:
         self.tallies += filter(None, tally_each(self._rows, requests))
 
     def _size(self, name: str) -> int:
-        if self._rows.veils.get(name, 1) is None:
+        if self._rows.ranked.get(name, 1) is None:
             return 2
-        census = self._censuses.get(name, self._glances[name])
-        return census.distinct + (self._glances[name].rows < self._n_first)
+        count = self._in_all_rows.get(name, self._in_first_rows[name])
+        return count.distinct + (self._in_first_rows[name].rows < self._n_first)
 
     def _is_suspect(self, name: str) -> bool:
-        glance = self._glances[name]
-        too_few_to_tell = self._n_first == FIRST_ROWS and glance.rows < 100
-        return too_few_to_tell or glance.profile(name).is_identifier
+        first = self._in_first_rows[name]
+        too_few_to_tell = self._n_first == FIRST_ROWS and first.rows < 100
+        return too_few_to_tell or first.profile(name).is_identifier
 
     def _is_measured(self, name: str) -> bool:
         """Whether this is a number that hardly ever repeats."""
-        return self._rows.is_numeric(name) and self._glances[name].distinct > 0.95 * FIRST_ROWS
+        return (
+            self._rows.is_numeric(name) and self._in_first_rows[name].distinct > 0.95 * FIRST_ROWS
+        )
 
-    def glance(self, columns: Sequence[str]) -> None:
+    def count_first_rows(self, columns: Sequence[str]) -> None:
         """Count the values in the first rows."""
-        for names in _in_batches([name for name in columns if name not in self._glances]):
+        for names in _in_batches([name for name in columns if name not in self._in_first_rows]):
             values = {f"k{j}": self._rows.stored(name) for j, name in enumerate(names)}
-            first = self._rows.select(values).limit(whole(FIRST_ROWS)).subquery()
+            first = self._rows.plain(values).limit(whole(FIRST_ROWS)).subquery()
             totals: list[Sql] = [func.count()]
             for label in values:
                 totals += [
@@ -141,26 +155,43 @@ class Profiler:
             if not self._n_first:
                 raise DataError(EMPTY)
             for name, n_rows, distinct in zip(names, found[::2], found[1::2], strict=True):
-                self._glances[name] = Census(n_rows, min(distinct, n_rows))
+                self._in_first_rows[name] = ValueCount(n_rows, min(distinct, n_rows))
 
-    def _take_census(self, columns: Sequence[str]) -> None:
-        """Count the values of text columns over all rows, and veil those that need it."""
-        for names in _in_batches([name for name in columns if name not in self._censuses]):
-            for name, census in self._count_distinct(names, self._count_rows()).items():
-                self._censuses[name] = census
-                is_identifier = census.profile(name).is_identifier
-                if is_mostly_unique(census.distinct, census.rows):
-                    self._rows.veils[name] = None
-                elif is_identifier:
-                    is_short = census.distinct <= MAX_LEVELS
-                    self._rows.veils[name] = 1 if is_short else -(-census.rows // MAX_LEVELS)
+    def _count_all_rows(self, columns: Sequence[str]) -> None:
+        """Count the values of text columns over all rows, and parse or rank those that need it."""
+        for names in _in_batches([name for name in columns if name not in self._in_all_rows]):
+            for name, (count, forms) in self._count_distinct(names, self._count_rows()).items():
+                if count.profile(name).is_identifier or count.distinct > MAX_LEVELS:
+                    self._keep_in_engine(name, count, forms)
+                if name not in self._rows.parsed:
+                    self._in_all_rows[name] = count
 
-    def _count_distinct(self, names: Sequence[str], n_rows: float) -> dict[str, Census]:
-        """Past some `n_rows`, only values that hash low are told apart, which bounds the work."""
+    def _keep_in_engine(self, name: str, count: ValueCount, forms: Sequence[float]) -> None:
+        rows, is_identifier = self._rows, count.profile(name).is_identifier
+        if name not in rows.readings:
+            rows.readings[name] = read_in_engine(rows, name, forms, count.distinct)
+        if not rows.readings[name].as_labels:
+            rows.parsed.add(name)
+            return
+        if is_identifier:
+            rows.readings[name].check()
+        if is_mostly_unique(count.distinct, count.rows):
+            rows.ranked[name] = None
+        elif is_identifier:
+            rows.ranked[name] = 1 if count.distinct <= MAX_LEVELS else -(-count.rows // MAX_LEVELS)
+
+    def _count_distinct(
+        self, names: Sequence[str], n_rows: float
+    ) -> dict[str, tuple[ValueCount, list[float]]]:
+        """Each column's count and its `form_totals`.
+
+        Past some `n_rows`, only values that hash low are told apart, which bounds the work.
+        """
         rows = self._rows
         share = min(1.0, _VALUES_COUNTED / max(n_rows, 1)) if rows.dialect.has_hash else 1.0
-        source = rows.select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
         counts_rows = rows.weights is not None and rows.weight_type == "frequency"
+        select = rows.select if counts_rows else rows.plain
+        source = select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
         totals: list[Sql] = []
         for value in (source.c[f"k{j}"] for j in range(len(names))):
             is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
@@ -168,14 +199,15 @@ class Profiler:
             stored: Sql = func.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
             totals += [stored, total, func.count(counted.distinct())]
-        found = np.nan_to_num(rows.one_row(totals)).reshape(-1, 3)
-        censuses, sparse = {}, {}
-        for name, (n_stored, n_people, distinct) in zip(names, found, strict=True):
-            censuses[name] = Census(int(n_people), int(min(distinct / share, n_stored)))
+            totals += form_totals(rows.dialect, value, rows.options)
+        found = np.nan_to_num(rows.one_row(totals)).reshape(-1, 5)
+        counts, sparse = {}, {}
+        for name, (n_stored, n_people, distinct, *forms) in zip(names, found, strict=True):
+            counts[name] = ValueCount(int(n_people), int(min(distinct / share, n_stored))), forms
             if share < 1 and 0 < n_stored < n_rows / 20:
                 sparse[name] = n_stored
         # A column that is mostly empty had too few values counted.
-        return censuses | (self._count_distinct([*sparse], max(sparse.values())) if sparse else {})
+        return counts | (self._count_distinct([*sparse], max(sparse.values())) if sparse else {})
 
 
 def estimate_distinct(seen: float, once: float, twice: float) -> float:

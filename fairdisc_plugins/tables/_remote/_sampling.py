@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -15,22 +14,22 @@ from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._engines import DRAWS, Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
-from fairdisc_plugins.tables._remote._rows import Rows, floats
+from fairdisc_plugins.tables._remote._rows import EngineRows, floats
 from fairdisc_plugins.tables._remote._tally import key_columns, keyed
 
 CHANGED = "The data changed while it was being read."
 
 
-def all_rows(rows: Rows, columns: Sequence[str], most: int) -> MemoryTable:
+def all_rows(rows: EngineRows, columns: Sequence[str], most: int) -> MemoryTable:
     """Every row of a table that was found to have at most `most`."""
-    found = rows.engine.fetch(keyed(rows, dict.fromkeys(columns)).limit(whole(most + 1)))
+    found = _fetch(rows, keyed(rows, dict.fromkeys(columns), **_ids(rows)), most + 1)
     if not 0 < len(found) <= most:
         raise DataError(CHANGED)
-    return _as_table(rows, columns, found)
+    return _as_table(rows, columns, found, is_part=False)
 
 
 def draw_sample(
-    rows: Rows, columns: Sequence[str], size: int, seed: int, group: Sql, sizes: Ints
+    rows: EngineRows, columns: Sequence[str], size: int, seed: int, group: Sql, sizes: Ints
 ) -> MemoryTable:
     """About `size` rows. `group` is each row's place in `sizes`.
 
@@ -40,8 +39,8 @@ def draw_sample(
     """
     rates = fair_quotas(sizes, size) / sizes
     keys = dict.fromkeys(columns)
-    source = keyed(rows, keys, part=group).subquery()
-    values = [*key_columns(source, keys), *([] if rows.weights is None else [source.c.w])]
+    source = keyed(rows, keys, part=group, **_ids(rows)).subquery()
+    values = [*key_columns(source, keys), *(c for c in source.c if c.name in ("w", "cluster"))]
 
     def grouped(table: sa.Subquery) -> sa.Select[Any]:
         by = [table.c[column.name] for column in source.c]
@@ -55,7 +54,7 @@ def draw_sample(
         return sa.select(drawn).where(drawn.c.draw < bound * drawn.c.copies)
 
     def fetch(statement: sa.Select[Any]) -> tuple[pa.Table, Ints, Floats]:
-        found = rows.engine.fetch(statement.limit(whole(most := 2 * size + 10 * len(sizes) + 100)))
+        found = _fetch(rows, statement, most := 2 * size + 10 * len(sizes) + 100)
         if len(found) == most:
             raise DataError(CHANGED)
         found = found.sort_by(
@@ -73,9 +72,9 @@ def draw_sample(
         raise DataError(CHANGED)
     repeats = np.maximum(np.round(stands_for * rates[part]), 1).astype(np.intp)
     stands_for *= ratio(sizes, np.bincount(part, stands_for, len(sizes)))[part]
-    table = _as_table(rows, columns, found)
+    table = _as_table(rows, columns, found, is_part=True)
     kept = np.repeat(np.arange(len(found)), repeats)
-    return table.take(kept, table.counts[kept].rescaled((stands_for / repeats)[kept]))
+    return table.thinned(kept, (stands_for / repeats)[kept])
 
 
 def _sorts(found: pa.Table, value: Sql) -> bool:
@@ -93,10 +92,33 @@ def _is_even(part: Ints, copies: Floats, rates: Floats, sizes: Ints) -> bool:
     return bool(np.all((rates == 1) | (is_near & (squares <= 1.5 * n_rows))))
 
 
-def _as_table(rows: Rows, columns: Sequence[str], found: pa.Table) -> MemoryTable:
-    counts = None
-    if rows.weights is not None:
-        counts = Counts.of_weights(floats(found["w"]), rows.weight_type == "frequency")
-    series = {name: rows.series(name, found[f"k{j}"]) for j, name in enumerate(columns)}
-    readers = {name: partial(pd.Series, values) for name, values in series.items()}
-    return MemoryTable(readers, len(found), counts)
+def _ids(rows: EngineRows) -> dict[str, Sql]:
+    return {} if rows.clusters is None else {"cluster": rows.cluster}
+
+
+def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
+    """At most `most` rows, in which each cluster's id gives way to its rank among them."""
+    statement = statement.limit(whole(most))
+    if rows.clusters is not None:
+        picked = statement.subquery()
+        ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")
+        rank = sa.case((ids.is_not(None), func.dense_rank().over(order_by=ids)), else_=whole(-1))
+        statement = sa.select(*others, rank.label("cluster"))
+    return rows.engine.fetch(statement)
+
+
+def _as_table(
+    rows: EngineRows, columns: Sequence[str], found: pa.Table, *, is_part: bool
+) -> MemoryTable:
+    counts, ranks = None, None
+    weights = np.ones(len(found)) if rows.weights is None else floats(found["w"])
+    if rows.weights is not None or rows.clusters is not None:
+        counts = Counts.of_weights(weights, rows.weight_type == "frequency")
+    if counts is not None and rows.clusters is not None:
+        counts = Counts(counts.rows, weights, weights * floats(found["cw"]))
+        ranks = floats(found["cluster"]).astype(np.intp)
+    readers = {
+        name: partial(rows.column, name, found[f"k{j}"], is_part=is_part)
+        for j, name in enumerate(columns)
+    }
+    return MemoryTable(readers, len(found), counts, cluster_ranks=ranks)

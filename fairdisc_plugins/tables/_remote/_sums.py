@@ -18,7 +18,7 @@ from fairdisc_plugins.tables._groups import Groups
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._remote._codes import Coded, combined
-from fairdisc_plugins.tables._remote._rows import Rows, floats, sums_in
+from fairdisc_plugins.tables._remote._rows import EngineRows, floats, sums_in
 from fairdisc_plugins.tables._remote._sampling import CHANGED
 from fairdisc_plugins.tables._remote._tally import Keys, key_columns, keyed, pack, read_tally
 from fairdisc_plugins.tables._scorer import Scorer
@@ -37,7 +37,7 @@ def known_groups(table: MemoryTable, groups: Groups) -> Ints:
 
 
 def count_classes(
-    rows: Rows, groups: Groups, keys: Keys, scorer: Scorer, parts: Sequence[Coded], soft: bool
+    rows: EngineRows, groups: Groups, keys: Keys, scorer: Scorer, parts: Sequence[Coded], soft: bool
 ) -> Counts:
     """Groups x classes. `keys` tell the groups apart, and `parts` are the scorer's codings."""
     n_classes = len(scorer.intercept)
@@ -74,7 +74,7 @@ def count_classes(
 
 
 def sum_moments(
-    rows: Rows, groups: Groups, keys: Keys, profiles: Sequence[Profile]
+    rows: EngineRows, groups: Groups, keys: Keys, profiles: Sequence[Profile]
 ) -> list[Moments]:
     centred: dict[str, Sql] = {}
     for j, profile in enumerate(profiles):
@@ -87,7 +87,7 @@ def sum_moments(
     for name in centred:
         value = source.c[name]
         weighted = value if rows.weights is None else value * source.c.w
-        if rows.weights is None:
+        if not rows.weights_in(source):
             sums.append(func.count(value).label(f"n{name}"))
         else:
             sums += rows.totals(source, sa.case((value.is_not(None), whole(1))), name)
@@ -111,7 +111,7 @@ def sum_moments(
 
 
 def _sum_by_group(
-    rows: Rows, groups: Groups, keys: Keys, source: sa.Subquery, sums: list[Sql], *finer: Sql
+    rows: EngineRows, groups: Groups, keys: Keys, source: sa.Subquery, sums: list[Sql], *finer: Sql
 ) -> tuple[pa.Table, Ints]:
     by = [*key_columns(source, keys), *finer]
     found = rows.engine.fetch(sa.select(*by, *rows.totals(source), *sums).group_by(*by))
@@ -120,13 +120,15 @@ def _sum_by_group(
     return found, known_groups(read_tally(rows, keys, found).table, groups)
 
 
-def _extended(rows: Rows, source: sa.Subquery, keys: Keys, new: dict[str, Sql]) -> sa.Select[Any]:
+def _extended(
+    rows: EngineRows, source: sa.Subquery, keys: Keys, new: dict[str, Sql]
+) -> sa.Select[Any]:
     """The keys and weight of each row, with some new columns."""
-    kept = [*key_columns(source, keys), *([] if rows.weights is None else [source.c.w])]
+    kept = [*key_columns(source, keys), *rows.weights_in(source)]
     return sa.select(*kept, *(column.label(label) for label, column in new.items()))
 
 
-def _scores(rows: Rows, keys: Keys, scorer: Scorer, parts: Sequence[Coded]) -> sa.Select[Any]:
+def _scores(rows: EngineRows, keys: Keys, scorer: Scorer, parts: Sequence[Coded]) -> sa.Select[Any]:
     """Each row's score for each class, as s0, s1 and so on.
 
     A few columns' tables are added up into one small lookup table, so that one join gives their

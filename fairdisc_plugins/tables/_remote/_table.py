@@ -11,9 +11,10 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._clusters import check_roles
 from fairdisc_plugins.tables._coding import Bins, Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
-from fairdisc_plugins.tables._engines import Engine, whole
+from fairdisc_plugins.tables._engines import Engine, Sql, whole
 from fairdisc_plugins.tables._groups import Groups
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
@@ -24,7 +25,7 @@ from fairdisc_plugins.tables._remote._profiling import (
     estimate_distinct,
     estimated_profile,
 )
-from fairdisc_plugins.tables._remote._rows import ANONYMOUS, EMPTY, Rows
+from fairdisc_plugins.tables._remote._rows import ANONYMOUS, EMPTY, EngineRows
 from fairdisc_plugins.tables._remote._sampling import CHANGED, all_rows, draw_sample
 from fairdisc_plugins.tables._remote._sums import count_classes, known_groups, sum_moments
 from fairdisc_plugins.tables._remote._tally import (
@@ -41,7 +42,9 @@ from fairdisc_plugins.tables._remote._tally import (
     tally_each,
 )
 from fairdisc_plugins.tables._scorer import Scorer
-from fairdisc_plugins.tables._table import MAX_CELLS, Table, WeightType, resolve_name
+from fairdisc_plugins.tables._table import MAX_CELLS, Table, resolve_name
+from fairdisc_plugins.tables._values import ValueOptions
+from fairdisc_plugins.tables._weights import WeightType
 
 _MOST_VALUES = 2_000_000
 """A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
@@ -50,7 +53,7 @@ _MOST_VALUES = 2_000_000
 class RemoteTable(Table):
     """`scope` names the only columns that will be asked about, the group columns first."""
 
-    def __init__(self, rows: Rows, scope: Sequence[str] = ()) -> None:
+    def __init__(self, rows: EngineRows, scope: Sequence[str] = ()) -> None:
         self._rows = rows
         self._scope = list(scope)
         self._profiler = Profiler(rows, lambda: self._n_rows)
@@ -60,28 +63,36 @@ class RemoteTable(Table):
     def open(
         cls,
         engine: Engine,
+        options: ValueOptions,
         weights: str | None,
         weight_type: WeightType | None,
         whole_as: WeightType | None,
+        clusters: str | None,
     ) -> Self:
-        rows = Rows(engine)
+        rows = EngineRows(engine, options)
         if not engine.names:
             raise DataError(EMPTY)
         if weights is not None:
             rows = rows.weighted(resolve_name(weights, engine.names), weight_type, whole_as)
+        if clusters is not None:
+            names = cls(rows).resolve(clusters)
+            check_roles(names, [rows.weights] if rows.weights else [])
+            rows = rows.clustered(names[0])
         return cls(rows)
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self._scope or self._names if name != self._rows.weights]
+        hidden = self._rows.weights, self._rows.clusters
+        return [name for name in self._scope or self._names if name not in hidden]
 
     def narrow(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
-            self._profiler.glance(columns)
+            self._profiler.count_first_rows(columns)
             self._profiler.screen(columns)
-            is_veiled = any(name in self._rows.veils for name in columns)
-            found = None if is_veiled else self._joint(dict.fromkeys(columns))
-            return self._within(columns) if found is None else found.table
+            is_ranked = any(name in self._rows.ranked for name in columns)
+            found = None if is_ranked else self._joint(dict.fromkeys(columns))
+            # A tally has no clusters to give to a sample.
+            return self._within(columns) if found is None or self._rows.clusters else found.table
 
         return self.remember(("narrow", frozenset(columns)), work)
 
@@ -155,7 +166,7 @@ class RemoteTable(Table):
 
     def complete(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
-            rows = self._rows.where(*(is_present(self._rows, p) for p in self.profiles(columns)))
+            rows = self._rows.where(*map(self._is_present, self.profiles(columns)))
             if not rows.count(most=1):
                 raise DataError("No row is left once those with a missing value are dropped.")
             table = RemoteTable(rows, self._scope)
@@ -192,11 +203,11 @@ class RemoteTable(Table):
         keys: dict[str, Edges] = {}
         for coding in codings:
             name, known = coding.column, keys.get(coding.column, ())
-            if name in self._rows.veils and not all(
+            if name in self._rows.ranked and not all(
                 str(x).startswith(ANONYMOUS) for x in coding.labels
             ):
                 raise DataError(f"Column {quoted(name)} looks like an identifier or free text.")
-            if isinstance(coding, Bins) and self._rows.is_numeric(name) and known is not None:
+            if isinstance(coding, Bins) and self._rows.can_bin(name) and known is not None:
                 keys[name] = tuple(sorted({*known, *coding.edges}))
             else:
                 keys[name] = None
@@ -204,7 +215,12 @@ class RemoteTable(Table):
 
     def _coded(self, codings: Sequence[Coding]) -> list[Coded]:
         profiles = self.profiles([coding.column for coding in codings])
-        return [coded(self._rows, *pair) for pair in zip(codings, profiles, strict=True)]
+        return [
+            coded(self._rows, *pair, self._profiler) for pair in zip(codings, profiles, strict=True)
+        ]
+
+    def _is_present(self, profile: Profile) -> Sql:
+        return is_present(self._rows, profile, self._profiler)
 
     def _find(self, keys: Keys) -> Tally | None:
         return next((found for found in self._profiler.tallies if found.covers(keys)), None)
@@ -267,7 +283,7 @@ class RemoteTable(Table):
             sample, n_rows = self.sample(numbers, MAX_CELLS, 0), self._n_rows
             if np.isfinite(sample.column(name).numbers).sum() < sample.n_rows / 10:
                 present = RemoteTable(
-                    self._rows.where(is_present(self._rows, sample.profiles([name])[0]))
+                    self._rows.where(self._is_present(sample.profiles([name])[0]))
                 )
                 sample, n_rows = present.sample([name], MAX_CELLS, 0), present._n_rows
             estimates[name] = estimated_profile(sample, name, n_rows)

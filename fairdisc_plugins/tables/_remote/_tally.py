@@ -6,16 +6,16 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._engines import Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
-from fairdisc_plugins.tables._remote._rows import Rows, floats
+from fairdisc_plugins.tables._remote._rows import EngineRows, floats
 
 Edges: TypeAlias = tuple[float, ...] | None
 Keys: TypeAlias = Mapping[str, Edges]
@@ -49,7 +49,7 @@ class Request(NamedTuple):
     most: int
 
 
-def tally(rows: Rows, keys: Keys, most: int) -> Tally | None:
+def tally(rows: EngineRows, keys: Keys, most: int) -> Tally | None:
     """One GROUP BY; None if it has more than `most` rows."""
     source = keyed(rows, keys).subquery()
     columns = key_columns(source, keys)
@@ -58,7 +58,7 @@ def tally(rows: Rows, keys: Keys, most: int) -> Tally | None:
     return read_tally(rows, keys, found) if len(found) <= most else None
 
 
-def tally_each(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
+def tally_each(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | None]:
     """Many GROUP BYs in one scan. One that has too many rows gives None, and sends nothing."""
     scans = in_batches(requests, lambda request: len(request.keys), COLUMNS_AT_ONCE)
     return [found for scan in progress(scans, "Counting") for found in _scan(rows, scan)]
@@ -90,11 +90,11 @@ def pack(sizes: Mapping[str, int], room: float) -> list[list[str]]:
     return packs
 
 
-def key(rows: Rows, name: str, edges: Edges) -> Sql:
+def key(rows: EngineRows, name: str, edges: Edges) -> Sql:
     return rows.value(name) if edges is None else rows.dialect.bin(rows.number(name), edges)
 
 
-def keyed(rows: Rows, keys: Keys, **others: Sql) -> sa.Select[Any]:
+def keyed(rows: EngineRows, keys: Keys, **others: Sql) -> sa.Select[Any]:
     """Each row's keys, as k0, k1 and so on."""
     columns = {f"k{j}": key(rows, *item) for j, item in enumerate(keys.items())}
     return rows.select(columns | others or {"one": whole(1)})
@@ -104,7 +104,7 @@ def key_columns(source: sa.FromClause, keys: Keys) -> list[Sql]:
     return [source.c[f"k{j}"] for j in range(len(keys))]
 
 
-def read_tally(rows: Rows, keys: Keys, found: pa.Table, labels: Iterable[str] = ()) -> Tally:
+def read_tally(rows: EngineRows, keys: Keys, found: pa.Table, labels: Iterable[str] = ()) -> Tally:
     labels = labels or (f"k{j}" for j in range(len(keys)))
     readers = {
         name: partial(_read_key, rows, name, edges, found[label])
@@ -113,19 +113,19 @@ def read_tally(rows: Rows, keys: Keys, found: pa.Table, labels: Iterable[str] = 
     return Tally(keys, MemoryTable(readers, len(found), rows.counts(found)), floats(found["n"]))
 
 
-def _read_key(rows: Rows, name: str, edges: Edges, values: pa.ChunkedArray) -> "pd.Series[Any]":
+def _read_key(rows: EngineRows, name: str, edges: Edges, values: pa.ChunkedArray) -> Column:
     if edges is None:
-        return rows.series(name, values)
+        return rows.column(name, values)
     bins = np.nan_to_num(floats(values), nan=len(edges) + 1).astype(np.intp)
     inside = np.array([*edges, np.inf, np.nan])[bins]
-    return rows.series(name, pa.chunked_array([inside]))
+    return rows.column_of_numbers(name, inside)
 
 
 def _is_as_fine(edges: Edges, wanted: Edges) -> bool:
     return edges is None or (wanted is not None and set(wanted) <= set(edges))
 
 
-def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
+def _scan(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | None]:
     """The answers come back stacked: the request's number, then its keys in shared slots."""
     items = dict.fromkeys(item for request in requests for item in request.keys.items())
     labels = {item: f"k{j}" for j, item in enumerate(items)}
@@ -151,11 +151,11 @@ def _scan(rows: Rows, requests: Sequence[Request]) -> list[Tally | None]:
     ]
 
 
-def _slots(rows: Rows, keys: Keys) -> list[str]:
+def _slots(rows: EngineRows, keys: Keys) -> list[str]:
     """For each key, a result column that holds only values of its type."""
     types = []
     for name, edges in keys.items():
-        if edges is not None or name in rows.veils or rows.storage(name) == "integer":
+        if edges is not None or name in rows.ranked or rows.storage(name) == "integer":
             types.append("integer")
         elif rows.is_numeric(name):
             types.append("double")
@@ -183,7 +183,7 @@ def _fill_slots(
 
 
 def _by_union(
-    rows: Rows, requests: Sequence[Request], slots: list[list[str]]
+    rows: EngineRows, requests: Sequence[Request], slots: list[list[str]]
 ) -> sa.CompoundSelect[Any]:
     every_slot, selects = sorted({slot for its_slots in slots for slot in its_slots}), []
     for j, (request, its_slots) in enumerate(zip(requests, slots, strict=True)):
@@ -196,11 +196,11 @@ def _by_union(
 
 
 def _by_grouping_sets(
-    rows: Rows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
+    rows: EngineRows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
 ) -> sa.Select[Any]:
     is_set = [func.grouping(source.c[labels[-1]]) == whole(0) for labels in sets]
     request = sa.case(*((test, whole(j)) for j, test in enumerate(is_set))).label("request")
-    keys, totals = [c for c in source.c if c.name != "w"], rows.totals(source)
+    keys, totals = [c for c in source.c if c.name not in ("w", "cw")], rows.totals(source)
     by = func.grouping_sets(*(sa.tuple_(*(source.c[x] for x in labels)) for labels in sets))
     grouped = sa.select(request, *keys, *totals).group_by(by).subquery()
     filled = _fill_slots(grouped.c.request, grouped, sets, slots)
@@ -208,12 +208,12 @@ def _by_grouping_sets(
 
 
 def _by_repeating_rows(
-    rows: Rows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
+    rows: EngineRows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
 ) -> sa.Select[Any]:
     """Each row is counted once for each request, under that request's keys."""
     numbers = rows.dialect.constants(np.empty((len(sets), 0)), "request")
     filled = _fill_slots(numbers.c.request, source, sets, slots)
-    weights = [] if rows.weights is None else [source.c.w]
+    weights = rows.weights_in(source)
     # An outer join keeps the data in the outer loop, where it is read once.
     repeated = sa.select(*filled, *weights).select_from(source.outerjoin(numbers, sa.true()))
     stacked = repeated.subquery()

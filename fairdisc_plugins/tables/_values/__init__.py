@@ -1,25 +1,40 @@
 """What a column of text holds: numbers, dates or labels. One rule serves every source."""
 
-from fairdisc_plugins.tables._values._arrow import TextColumn, decimal_mark, read_columns
-from fairdisc_plugins.tables._values._options import TextData, ValueOptions
-from fairdisc_plugins.tables._values._parsing import TextFunctions, form_of, parse
-from fairdisc_plugins.tables._values._patterns import BLANK, NUMBER_FORMS, UNIT, Form
+from fairdisc_plugins.tables._values._arrow import TextColumn, as_text, decimal_mark, read_columns
+from fairdisc_plugins.tables._values._options import TextData, ValueOptions, unwrap
+from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
+from fairdisc_plugins.tables._values._patterns import (
+    BLANK,
+    NO_VALUE,
+    NUMBER_FORMS,
+    UNIT,
+    UNITS,
+    Form,
+    capturing,
+    compiled,
+)
 from fairdisc_plugins.tables._values._rule import Reading, choose_reading, nested_reading
 
 __all__ = [
     "BLANK",
+    "NO_VALUE",
     "NUMBER_FORMS",
     "UNIT",
+    "UNITS",
+    "Case",
     "Form",
     "Reading",
     "TextColumn",
     "TextData",
-    "TextFunctions",
     "ValueOptions",
+    "as_text",
+    "capturing",
     "choose_reading",
+    "compiled",
     "decimal_mark",
     "form_of",
     "nested_reading",
     "parse",
     "read_columns",
+    "unwrap",
 ]

@@ -11,13 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairdisc_plugins._utils.arrays import Floats, Ints
-from fairdisc_plugins.tables._labels import clean_text
-from fairdisc_plugins.tables._profile import FEW_VALUES, MIN_NAMED_ROWS
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
+from fairdisc_plugins._utils.twins import MIN_NAMED_ROWS
+from fairdisc_plugins.tables._labels import as_label, clean_text
+from fairdisc_plugins.tables._profile import FEW_VALUES
 from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
-from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, PLAIN, UNIT, Form
+from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, UNIT, Form, compiled
 from fairdisc_plugins.tables._values._rule import Reading, choose_reading, marks_that_fit
+
+_FEW_FOR_PYTHON = 200
+"""Arrow compiles a pattern anew for each call, which takes longer than Python's search of these."""
 
 
 class _ArrowFunctions:
@@ -27,7 +31,7 @@ class _ArrowFunctions:
         for pattern, result in cases:
             if not len(left):
                 break
-            is_found = _flags(pc.match_substring_regex(text, pattern))
+            is_found = _matches(text, pattern)
             if is_found.any():
                 found = result if isinstance(result, int) else result(text.filter(is_found))
                 numbers[left[is_found]] = found
@@ -87,8 +91,11 @@ class TextColumn:
             self._forms[date_format] = form_of(_FUNCTIONS, self.values, date_format).astype(np.intp)
         return self._forms[date_format]
 
+    def matches(self, pattern: str) -> Flags:
+        return _matches(self.values, pattern)
+
     def reading(self, options: ValueOptions) -> Reading:
-        if self.name in options.text:
+        if self.name in options.text or not self.matches("[0-9]").any():
             return Reading()
         forms = self.forms(options.date_format)
         if (forms == Form.GIVEN_DATE).any() and np.isin(forms, NUMBER_FORMS).any():
@@ -106,8 +113,10 @@ class TextColumn:
 
         found = dict(zip(Form, np.bincount(forms, minlength=len(Form)).tolist(), strict=True))
         numbers = self.values.filter(np.isin(forms, NUMBER_FORMS))
-        units = pc.utf8_lower(_FUNCTIONS.fields(numbers, UNIT)("unit")).drop_null().unique()
-        reading = choose_reading(self.name, found, units.to_pylist(), options, examples)
+        amounts, units = numbers.filter(_matches(numbers, UNIT)), []
+        if len(amounts):
+            units = pc.utf8_lower(_FUNCTIONS.fields(amounts, UNIT)("unit")).unique().to_pylist()
+        reading = choose_reading(self.name, found, units, options, examples)
         if reading.holds == "numbers" and len(numbers) <= FEW_VALUES and self._merges(reading):
             return replace(reading, as_labels=True)
         return reading
@@ -162,14 +171,13 @@ def decimal_mark(columns: Iterable[TextColumn]) -> str | None:
 
 def read_columns(columns: Mapping[str, Any], options: ValueOptions) -> tuple[dict[str, Any], str]:
     """Arrow columns with their text read by the rule, and the decimal mark that they use."""
-    may_be_missing = any(re.match(PLAIN, value) for value in options.missing)
     texts, read = {}, dict(columns)
     for name, cells in columns.items():
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
         if kind in (pa.string(), pa.large_string(), pa.string_view()) or name in options.text:
             texts[name] = TextColumn.of(name, cells, options.missing)
-        elif may_be_missing and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-            codes = pa.array([float(x) for x in options.missing if re.match(PLAIN, x)])
+        elif options.missing_numbers and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+            codes = pa.array(options.missing_numbers)
             read[name] = pc.if_else(pc.is_in(cells.cast(pa.float64(), False), codes), None, cells)
     typed = (text for name, text in texts.items() if name not in options.text)
     options = replace(options, decimal=options.decimal or decimal_mark(typed))
@@ -177,5 +185,15 @@ def read_columns(columns: Mapping[str, Any], options: ValueOptions) -> tuple[dic
     return read, options.decimal or "."
 
 
-def _flags(found: Any) -> Any:
-    return found.fill_null(False).to_numpy(zero_copy_only=False)
+def as_text(value: object) -> str:
+    """Any value as the text that the rule reads."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(as_label(value)).encode(errors="backslashreplace").decode()
+
+
+def _matches(text: Any, pattern: str) -> Flags:
+    if len(text) <= _FEW_FOR_PYTHON:
+        search = compiled(pattern).search
+        return np.array([x is not None and bool(search(x)) for x in text.to_pylist()], bool)
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))

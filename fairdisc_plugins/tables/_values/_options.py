@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.tables._values._patterns import date_pattern
+from fairdisc_plugins.tables._values._patterns import PLAIN, compiled, date_pattern
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,11 @@ class ValueOptions:
         if self.date_format is not None:
             date_pattern(self.date_format)
 
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The codes for missing, such as -99, that a column of numbers may hold."""
+        return [float(value) for value in self.missing if compiled(PLAIN).match(value)]
+
 
 @dataclass(frozen=True, eq=False)
 class TextData:
@@ -34,3 +39,7 @@ class TextData:
 
     data: Any
     options: ValueOptions
+
+
+def unwrap(data: Any) -> tuple[Any, ValueOptions]:
+    return (data.data, data.options) if isinstance(data, TextData) else (data, ValueOptions())

@@ -33,9 +33,11 @@ class TextFunctions(Protocol):
     def iso_microseconds(self, text: Any) -> Any: ...
 
 
-def form_of(functions: TextFunctions, text: Any, date_format: str | None) -> Any:
-    cases = [(pattern, int(form)) for pattern, form in patterns.forms(date_format)]
-    return functions.by_pattern(text, cases, int(patterns.Form.OTHER))
+def form_of(
+    functions: TextFunctions, text: Any, date_format: str | None, code: Callable[[int], int] = int
+) -> Any:
+    cases = [(pattern, code(form)) for pattern, form in patterns.forms(date_format)]
+    return functions.by_pattern(text, cases, code(patterns.Form.OTHER))
 
 
 def parse(functions: TextFunctions, text: Any, reading: Reading) -> Any:

@@ -48,6 +48,7 @@ _MARKER = (
     r"na|n/a|n\.a\.|nan|nat|null|\?|\.|--?|\\n|<na>|0000-00-00(?: 00:00:00)?"
     r"|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)"
 )
+NO_VALUE = _whole_text(f"{_MARKER}|none")
 # As a number, these would lose a leading zero, a telephone's plus, or digits.
 _CODE = r"0\d+|\+\d[0-9 ]{6,}|\d{16,}"
 
@@ -55,7 +56,8 @@ GAPS = " '\u2019\u00a0\u2009\u202f"
 """What may stand between groups of digits, besides the mark that is not the decimal one."""
 _MONEY = r"(?:us|r|a|c)?\$|€|£|¥|₹|₩|usd |eur |gbp |chf "
 _AFTER = r"[%$€£¥₹]|usd|eur|gbp|chf|kr|zł|kg|lbs?|km|cm"
-UNIT = r"(?i)(?P<unit>[%$€£¥₹₩]|usd|eur|gbp|chf|kr|zł|kg|lb|km|cm)"
+UNITS = [*"%$€£¥₹₩", "usd", "eur", "gbp", "chf", "kr", "zł", "kg", "lb", "km", "cm"]
+UNIT = f"(?i)(?P<unit>{'|'.join(map(re.escape, UNITS))})"
 _EXPONENT = r"(?:e[+-]?(?:[0-2]?\d?\d|30[0-7]))?"
 _SIGN = "[-+\u2212]?"
 NEGATIVE = f"^[^0-9]*[-\u2212(]|-{_PAD}$"
@@ -145,6 +147,12 @@ def capturing(pattern: str, field: str | None = None) -> str:
 
 
 @cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """For Python, whose $ would let a line break follow."""
+    return re.compile(re.sub(r"(?<!\\)\$(?=\||$)", r"\\Z", pattern))
+
+
+@cache
 def forms(date_format: str | None) -> list[tuple[str, Form]]:
     """A value has the form of the first pattern that it matches. The first four are for speed."""
     small = "(?:1[0-2]|0?[1-9])"
@@ -153,7 +161,7 @@ def forms(date_format: str | None) -> list[tuple[str, Form]]:
         (r"^-?(?:0|[1-9][0-9]{0,14})$", Form.WHOLE),
         (r"^-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$", Form.POINT),
         (ISO, Form.YEAR_FIRST),
-        ("(?i)^[a-z]{1,2}[-_0-9]|@", Form.OTHER),
+        ("(?i)^[a-z]{1,2}[-_0-9]|@|[0-9][a-df][0-9]", Form.OTHER),
         (BLANK, Form.BLANK),
         (_whole_text(_MARKER), Form.MARKER),
         (_whole_text("none"), Form.NONE),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._profile import FEW_VALUES
+from fairdisc_plugins.tables._profile import FEW_VALUES, Kind
 from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._patterns import DATES, Form, date_pattern
 
@@ -32,6 +32,14 @@ class Reading:
     """Whether the values keep their spelling, and are parsed only where numbers are asked for."""
     refusal: str | None = None
     """Why text that is neither labels nor an identifier cannot be read."""
+
+    @property
+    def kind(self) -> Kind:
+        """What the values are once parsed. A time of day is a number of seconds."""
+        return "date" if self.holds == "dates" else "number"
+
+    def not_numbers(self, name: str) -> DataError:
+        return DataError(self.refusal or f"Column {quoted(name)} must hold numbers, not text.")
 
     def check(self) -> None:
         """Call it before the column is set aside as an identifier."""

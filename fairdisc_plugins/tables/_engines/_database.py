@@ -1,0 +1,152 @@
+"""Any database that SQLAlchemy can reach. One with no file of its own gets standard SQL."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+
+from fairdisc_plugins._utils.wording import quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.tables._engines._dialect import Dialect, Sql, Storage, whole
+from fairdisc_plugins.tables._engines._engine import Engine, as_arrow, source_column
+from fairdisc_plugins.tables._faults import engine_errors
+from fairdisc_plugins.tables._source import SqlSource, without_semicolon
+from fairdisc_plugins.tables._urls import connection_url, database_file
+
+_ROWS_AT_ONCE = 10_000
+"""Rows are converted a few at a time, as Python's objects take ten times the room."""
+_QUERY = "fairdisc_query_as_written"
+_DBAPI_TYPES: dict[str, Storage] = {"STRING": "text", "NUMBER": "decimal", "DATETIME": "date"}
+_VALUE_TYPES: dict[Storage, Callable[[Any], bool]] = {
+    "text": pa.types.is_string,
+    "boolean": pa.types.is_boolean,
+    "integer": pa.types.is_integer,
+    "float": pa.types.is_floating,
+    "decimal": pa.types.is_decimal,
+    "other": lambda kind: pa.types.is_time(kind) or pa.types.is_null(kind),
+    "duration": pa.types.is_duration,
+    "date": pa.types.is_temporal,
+    "nested": pa.types.is_nested,
+}
+
+
+class DatabaseEngine(Engine):
+    title = "SQLAlchemy"
+    dialect: Dialect = Dialect()
+
+    def __init__(self, database: sa.Engine | sa.Connection, source: SqlSource) -> None:
+        self._database = database
+        self._query = without_semicolon(source.query) if isinstance(source.query, str) else None
+        self._rows = _rows_of(source)
+        self._found: dict[int, Storage] = {}
+        url = database.engine.url
+        options = [value for values in url.normalized_query.values() for value in values]
+        nothing = sa.select(sa.text("*")).select_from(self._rows).limit(whole(0))
+        with (
+            engine_errors(self.title, secrets=[url.password or "", *options]),
+            self._connect() as connection,
+            self._execute(connection, nothing) as result,
+        ):
+            self._type_codes: list[Any] = [column[1] for column in result.cursor.description]
+            super().__init__(list(result.keys()))
+
+    def storage(self, position: int) -> Storage:
+        if position not in self._found:
+            code, driver = self._type_codes[position], self._database.dialect.loaded_dbapi
+            named = (kind for x, kind in _DBAPI_TYPES.items() if code == getattr(driver, x, ...))
+            self._found[position] = next(named, None) or self._storage_of_values(position)
+        return self._found[position]
+
+    def source(self, positions: Sequence[int]) -> sa.FromClause:
+        columns = (self._column(j).label(source_column(j).name) for j in positions or [0])
+        return sa.select(*columns).select_from(self._rows).subquery()
+
+    def load(self) -> pd.DataFrame:
+        """Every row, as the driver gives it. Nothing is committed, so no query changes the data."""
+        with engine_errors(self.title), self._connect() as connection:
+            rows = self._execute(connection, sa.select(sa.text("*")).select_from(self._rows)).all()
+        return pd.DataFrame(rows, columns=self.names, dtype=object)
+
+    def _column(self, position: int) -> Sql:
+        # Where SQLAlchemy folds the case of names, it alone knows which of them to quote.
+        quote = None if getattr(self._database.dialect, "requires_name_normalize", 0) else True
+        return sa.column(sa.quoted_name(self.names[position], quote))
+
+    def _storage_of_values(self, position: int) -> Storage:
+        """For a type that the driver does not name."""
+        [column] = self.source([position]).c
+        [kind] = self.fetch(sa.select(column).where(column.is_not(None)).limit(whole(100))).schema
+        for storage, is_so in _VALUE_TYPES.items():
+            if is_so(kind.type):
+                return storage
+        raise DataError(
+            f"Column {quoted(self.names[position])} has a type that cannot be read. Cast it to a "
+            "number, a date or text in the query, or leave it out."
+        )
+
+    def _run(self, statement: sa.Select[Any]) -> pa.Table:
+        with self._connect() as connection, self._prepared(connection):
+            result = self._execute(connection, statement)
+            return as_arrow(result.partitions(_ROWS_AT_ONCE), list(result.keys()))
+
+    def _execute(
+        self, connection: sa.Connection, statement: sa.Select[Any]
+    ) -> sa.CursorResult[Any]:
+        if self._query is None:
+            # No statement is run twice, and cached ones would only hold memory.
+            return connection.execute(statement, execution_options={"compiled_cache": None})
+        # The query goes in last, as SQLAlchemy would read its colons and percent signs.
+        ours = statement.compile(connection).construct_expanded_state()
+        style = connection.dialect.paramstyle
+        query = self._query.replace("%", "%%") if style in ("format", "pyformat") else self._query
+        values = ours.positional_parameters if connection.dialect.positional else ours.parameters
+        # The line break ends a closing comment.
+        return connection.exec_driver_sql(ours.statement.replace(_QUERY, f"{query}\n"), values)
+
+    @contextmanager
+    def _prepared(self, connection: sa.Connection) -> Iterator[None]:
+        """Set a connection up for one statement."""
+        yield
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        """A connection, left in or out of a transaction as it was found."""
+        if isinstance(self._database, sa.Engine):
+            with self._database.connect() as connection:
+                yield connection
+            return
+        was_idle = not self._database.in_transaction()
+        try:
+            yield self._database
+        finally:
+            if was_idle:
+                self._database.rollback()
+
+
+def open_database(database: Any) -> sa.Engine | sa.Connection:
+    if isinstance(database, sa.Engine | sa.Connection):
+        return database
+    url = connection_url(database)
+    # The driver would create it.
+    if (file := database_file(url)) and not file.exists():
+        raise DataError(f"There is no database file {quoted(file, 200)}.")
+    with engine_errors("SQLAlchemy", secrets=[url.password or ""]):
+        return sa.create_engine(url, poolclass=sa.NullPool)
+
+
+def _rows_of(source: SqlSource) -> sa.FromClause:
+    if isinstance(source.table, str):
+        return sa.table(source.table, schema=source.schema)
+    rows = source.query if source.table is None else source.table
+    if isinstance(rows, str):
+        rows = sa.text(_QUERY)
+    if isinstance(rows, sa.TextClause):
+        rows = rows.columns()
+    if isinstance(rows, sa.SelectBase):
+        return rows.subquery()
+    if isinstance(rows, sa.FromClause):
+        return rows
+    raise DefinitionError(f"The rows must be a table or a query; got {type(rows).__name__}.")

@@ -1,0 +1,211 @@
+"""The few expressions that each engine spells in its own way. `Dialect` is standard SQL."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins.tables._labels import INVISIBLE, SPACES
+from fairdisc_plugins.tables._values import BLANK, Case, capturing
+
+Sql: TypeAlias = sa.ColumnElement[Any]
+Storage: TypeAlias = Literal[
+    "text",
+    "other",
+    "nested",
+    "boolean",
+    "integer",
+    "float",
+    "decimal",
+    "date",
+    "instant",
+    "duration",
+]
+"""How a column is stored. Unlike a date, an instant has a time zone. Other and nested
+values are read as text."""
+
+DRAWS = 2**30
+_GOLDEN_STEP = 663_608_943
+
+
+def whole(number: int) -> Sql:
+    return sa.literal_column(str(number) if number >= 0 else f"({number})", sa.Integer)
+
+
+class NamedType(sa.types.UserDefinedType[Any]):
+    """A type to cast to, for which SQLAlchemy has no name."""
+
+    cache_ok = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def get_col_spec(self, **_: Any) -> str:
+        return self.name
+
+
+class Dialect:
+    has_grouping_sets = False
+    counts_by_filter = False
+    """Whether a filtered sum for each value beats a GROUP BY of each column."""
+    has_hash = False
+    needs_join_order = True
+    """Whether to fix the order by outer joins, lest small tables be multiplied together first."""
+    double_name = "DOUBLE PRECISION"
+    first_values_column = "column", 1
+    """What the engine calls the first column of a VALUES list."""
+
+    def number(self, value: float) -> Sql:
+        """A double, to the last bit."""
+        if math.isinf(value):
+            return sa.cast(sa.literal_column("'Infinity'"), sa.Double) * whole(-1 + 2 * (value > 0))
+        return sa.literal_column(f"({value:.17e})", sa.Double)
+
+    def text(self, value: str) -> Sql:
+        return sa.literal(value)
+
+    def constants(self, table: Floats, name: str) -> sa.Subquery:
+        """A small table: its row numbers as `name`, and its doubles as `name`_0 and so on."""
+        rows = [[str(j), *(f"{x:.17e}" for x in row)] for j, row in enumerate(table.tolist())]
+        # The first row sets the types.
+        rows[0][1:] = [f"CAST({x} AS {self.double_name})" for x in rows[0][1:]]
+        values = ", ".join(f"({', '.join(row)})" for row in rows)
+        prefix, first = self.first_values_column
+        labels = [name, *(f"{name}_{k}" for k in range(table.shape[1]))]
+        columns: list[Sql] = [
+            sa.column(f"{prefix}{j}").label(label) for j, label in enumerate(labels, first)
+        ]
+        return sa.select(*columns).select_from(sa.text(f"(VALUES {values}) AS listed")).subquery()
+
+    def read(self, column: Sql, storage: Storage) -> Sql:
+        """Text, a boolean, an integer or a double. Times are seconds, and dates count from 1970."""
+        if storage in ("other", "nested"):
+            return self.as_text(column)
+        if storage in ("float", "decimal"):
+            return sa.cast(column, sa.Double)
+        if storage in ("date", "instant", "duration"):
+            return self.seconds(sa.cast(self.microseconds(column, storage), sa.Double))
+        return column
+
+    def seconds(self, microseconds: Sql) -> Sql:
+        return microseconds.op("/", precedence=8)(self.number(1e6))
+
+    def as_text(self, column: Sql) -> Sql:
+        return sa.cast(column, sa.Text)
+
+    def in_byte_order(self, text: Sql) -> Sql:
+        return text
+
+    def microseconds(self, column: Sql, storage: Storage) -> Sql:
+        return func.round(sa.extract("epoch", column) * whole(1_000_000))
+
+    def without_nan(self, number: Sql) -> Sql:
+        return number
+
+    def is_finite(self, number: Sql) -> Sql:
+        return func.abs(number) <= self.number(1e308)
+
+    def bin(self, number: Sql, edges: Sequence[float]) -> Sql:
+        """How many edges lie below the number. If it is missing: NULL, or one more than all."""
+        below = [(number <= self.number(edge), whole(j)) for j, edge in enumerate(edges)]
+        return sa.case(*below, (number.is_not(None), whole(len(edges))))
+
+    def count_few_distinct(self, value: Sql) -> Sql:
+        return func.count(value.distinct())
+
+    def greatest(self, numbers: Sequence[Sql]) -> Sql:
+        return func.greatest(*numbers)
+
+    def draw(self, values: Sequence[Sql], seed: int) -> Sql:
+        """A number below `DRAWS`, spread evenly, that follows from the values and not their order.
+
+        Standard SQL has no hash, so this takes golden-ratio steps through the sorted rows.
+        """
+        position = func.dense_rank().over(order_by=values) + whole(seed % DRAWS)
+        return position * whole(_GOLDEN_STEP) % whole(DRAWS)
+
+    def computed_once(self, select: sa.Select[Any]) -> sa.Select[Any]:
+        """Keep the planner from copying these columns' expressions into each place of use."""
+        return select
+
+    def label_key(self, text: Sql) -> Sql:
+        """Text that all spellings of one label share. It is NULL for a blank."""
+        return self.null_if_empty(func.lower(func.trim(text)))
+
+    def null_if_empty(self, text: Sql) -> Sql:
+        return func.nullif(text, self.text(""))
+
+
+class PatternDialect(Dialect, ABC):
+    """Engines with regular expressions, which can read numbers and dates from text."""
+
+    @abstractmethod
+    def matches(self, text: Sql, pattern: str) -> Sql: ...
+
+    def extract(self, text: Sql, pattern: str) -> Sql:
+        """The pattern's one group, or NULL."""
+        return self.null_if_empty(func.regexp_extract(text, self.text(pattern), whole(1)))
+
+    def month_start(self, year: Sql, month: Sql) -> Sql:
+        parts = sa.cast(year, sa.Integer), sa.cast(month, sa.Integer), whole(1)
+        return self._days(func.make_date(*parts))
+
+    def replace(self, text: Sql, pattern: str, new: str) -> Sql:
+        return func.regexp_replace(text, self.text(pattern), self.text(new), self.text("g"))
+
+    def composed(self, text: Sql) -> Sql:
+        """With accents joined to their letters, where the engine can."""
+        return text
+
+    def all_bits(self, bit: Sql) -> Sql:
+        return func.bit_or(bit)
+
+    def label_key(self, text: Sql) -> Sql:
+        seen = self.replace(self.replace(text, f"[{INVISIBLE}]", ""), f"[{SPACES}]+", " ")
+        return sa.case(
+            (self.matches(text, "^[*-~]+$"), func.lower(text)),
+            (sa.not_(self.matches(text, BLANK)), func.lower(func.trim(self.composed(seen)))),
+        )
+
+    def by_pattern(self, text: Sql, cases: Sequence[Case], otherwise: int | None = None) -> Sql:
+        whens = [
+            (self.matches(text, pattern), whole(then) if isinstance(then, int) else then(text))
+            for pattern, then in cases
+        ]
+        return sa.case(*whens, else_=None if otherwise is None else whole(otherwise))
+
+    def fields(self, text: Sql, pattern: str) -> Callable[[str], Sql]:
+        return lambda name: self.extract(text, capturing(pattern, name))
+
+    def to_number(self, text: Sql, otherwise: int | None = None) -> Sql:
+        number = self._parse_double(text)
+        return number if otherwise is None else func.coalesce(number, whole(otherwise))
+
+    def look_up(self, text: Sql, numbers: Mapping[str, int]) -> Sql:
+        whens = ((self.text(word), whole(number)) for word, number in numbers.items())
+        return sa.case(*whens, value=func.lower(text), else_=whole(0))
+
+    def iso_microseconds(self, text: Sql) -> Sql:
+        return self.microseconds(sa.cast(text, sa.TIMESTAMP), "date")
+
+    def _days(self, date: Sql) -> Sql:
+        return date - sa.literal_column("DATE '1970-01-01'")
+
+    def _parse_double(self, text: Sql) -> Sql:
+        return sa.cast(text, sa.Double)
+
+
+class NanDialect(PatternDialect):
+    """Engines in which NaN equals itself and is above every number. All of them can hash."""
+
+    has_hash = True
+
+    def without_nan(self, number: Sql) -> Sql:
+        return sa.case((sa.not_(func.isnan(number)), number))
+
+    def bin(self, number: Sql, edges: Sequence[float]) -> Sql:
+        return sa.case((sa.not_(func.isnan(number)), super().bin(number, edges)))

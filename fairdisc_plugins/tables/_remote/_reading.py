@@ -1,0 +1,93 @@
+"""Find what a column of text holds, while its values stay in the engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from fairdisc_plugins._utils.wording import quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql
+from fairdisc_plugins.tables._values import (
+    NUMBER_FORMS,
+    UNIT,
+    UNITS,
+    Form,
+    Reading,
+    ValueOptions,
+    choose_reading,
+    form_of,
+    nested_reading,
+)
+
+if TYPE_CHECKING:
+    from fairdisc_plugins.tables._remote._rows import EngineRows
+
+_MANY = 100
+"""With more distinct values than this, it matters only which forms occur, unless some are stray."""
+_NO_VALUE = {Form.BLANK, Form.MARKER, Form.NONE}
+_NEVER_READ = {Form.CODE, Form.OTHER}
+
+
+def cannot_parse(name: str) -> DataError:
+    return DataError(
+        f"Column {quoted(name)} seems to hold numbers or dates as text, which cannot be read in "
+        "this database. Cast it in the query, or leave it out."
+    )
+
+
+def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]:
+    """Two aggregates, with a bit for each form and each unit that occurs. Any scan can take them.
+
+    An engine without patterns gives how many values are all digits and marks, and how many in all.
+    """
+    if not isinstance(dialect, PatternDialect):
+        rest = text
+        for mark in "0123456789.,+-/:()$% TZ":
+            rest = func.replace(rest, dialect.text(mark), dialect.text(""))
+        only_marks = sa.case((dialect.null_if_empty(rest).is_(None), dialect.label_key(text)))
+        return [func.count(only_marks.distinct()), func.count(dialect.label_key(text).distinct())]
+    form = form_of(dialect, text, options.date_format, lambda form: 1 << form)
+    bits = {unit: 1 << j for j, unit in enumerate(UNITS)}
+    unit = dialect.look_up(dialect.fields(text, UNIT)("unit"), bits)
+    return [dialect.all_bits(sa.case((text.is_not(None), form))), dialect.all_bits(unit)]
+
+
+def read_in_engine(
+    rows: "EngineRows",
+    name: str,
+    totals: Sequence[float] | None = None,
+    distinct: int = 0,
+    options: ValueOptions | None = None,
+) -> Reading:
+    """`totals` are the column's `form_totals`, and `distinct` its values, if a scan has them."""
+    options = options or rows.options
+    if name in options.text:
+        return Reading()
+    if rows.storage(name) == "nested":
+        return nested_reading(name)
+    source = rows.plain({"x": rows.stored(name)}).subquery()
+    if totals is None:
+        totals = rows.one_row(form_totals(rows.dialect, source.c.x, options))
+    form_bits, unit_bits = (int(total) if total == total else 0 for total in totals)
+    if not isinstance(rows.dialect, PatternDialect):
+        return Reading(refusal=str(cannot_parse(name)) if 2 * form_bits > unit_bits else None)
+    forms = {form for form in Form if form_bits >> form & 1}
+    if Form.GIVEN_DATE in forms and forms & {*NUMBER_FORMS}:
+        # Some amounts look like 20240131 by chance.
+        return read_in_engine(rows, name, None, distinct, replace(options, date_format=None))
+    if forms <= _NO_VALUE | _NEVER_READ:
+        return Reading()
+    units = [unit for j, unit in enumerate(UNITS) if unit_bits >> j & 1]
+    if distinct > _MANY and not forms & _NEVER_READ:
+        found = dict.fromkeys(forms, _MANY)
+        reading = choose_reading(name, found, units, replace(options, all_text=False))
+        if reading.holds != "text":
+            return choose_reading(name, found, units, options)
+    values = sa.select(source.c.x).where(source.c.x.is_not(None)).distinct().subquery()
+    each = sa.select(form_of(rows.dialect, values.c.x, options.date_format).label("f")).subquery()
+    counted = rows.engine.fetch(sa.select(each.c.f, func.count().label("n")).group_by(each.c.f))
+    found = {Form(row["f"]): row["n"] for row in counted.to_pylist()}
+    return choose_reading(name, found, units, options)

@@ -1,0 +1,58 @@
+"""Bin edges name no one, and stored levels keep their meaning."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairdisc_plugins.errors import FairdiscError
+from fairdisc_plugins.tables import Bins, coding_from_json, frame_table
+
+
+def bins(values, n_bins=4):
+    [profile] = frame_table(pd.DataFrame({"x": values})).profiles(["x"])
+    return Bins.at_quantiles(profile, n_bins)
+
+
+def test_edges_are_not_one_persons_value():
+    pay = np.random.default_rng(0).lognormal(10, 1, 400).round(2)
+    found = bins(pay)
+    assert not np.isin(found.edges, pay).any()
+    assert np.bincount(found.encode(pay)).tolist() == [100] * 4
+
+
+def test_an_edge_that_five_rows_hold_stays():
+    assert bins([1.25] * 5 + [2.25] * 4 + [9.0]).edges == (1.25, 3.0)
+
+
+def test_dates_are_rounded_on_the_calendar():
+    days = ["1969-07-20 20:17:40", "1971-03-02 10:00:01", "1971-03-05 01:00:00", "1971-03-05 09:00"]
+    found = bins(pd.to_datetime(days, format="ISO8601"))
+    assert found.labels[:3] == (
+        "<= 1970-01-01",
+        "(1970-01-01, 1971-03-03]",
+        "(1971-03-03, 1971-03-05T01:00]",
+    )
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=12, unique=True))
+def test_rounding_moves_no_value_to_another_bin(numbers):
+    numbers = np.array(numbers)
+    np.testing.assert_array_equal(
+        bins(numbers).encode(numbers), bins(np.repeat(numbers, 5)).encode(numbers)
+    )
+
+
+def test_version_1_levels_that_now_count_as_one():
+    stored = coding_from_json({"column": "x", "levels": ["a\u200b", "a", "b  c", "\ufeff"]})
+    values = ["a\u200b", "A", "a\u00ad", "b c", "\ufeff", "\u200b", "d"]
+    assert stored.encode(values).tolist() == [0, 1, 1, 2, 3, 4, 5]
+    merged, new_codes = stored.merged()
+    assert (merged.levels, new_codes.tolist()) == (("a", "b c"), [0, 0, 1, 2, 2, 3])
+
+
+@pytest.mark.parametrize("levels", [["a", " A"], [1, True], [""], [None]])
+def test_levels_that_were_never_distinct_are_refused(levels):
+    with pytest.raises((FairdiscError, ValueError), match="not distinct"):
+        coding_from_json({"column": "x", "levels": levels})
