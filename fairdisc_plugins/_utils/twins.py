@@ -16,7 +16,7 @@ def twin_notes(
 ) -> list[str]:
     """Point out labels that differ only in closing punctuation, quotes or the width of letters.
 
-    `rows` counts each label. One that few rows hold is not named, nor is any without `rows`.
+    `rows` counts each label, so that a rare one is not named. Without it, pass no rare label.
 
     >>> twin_notes("sex", ["Male", "MALE", "Male.", "Female"], [50, 2, 9, 60])
     ["In 'sex', 'Male' and 'Male.' count as different labels. If they are one, clean the column."]
@@ -24,7 +24,8 @@ def twin_notes(
     "In 'sex', 'Male' and 1 rare spelling"
     """
     alike: dict[str, dict[str, tuple[float, str]]] = {}
-    for label, n_rows in zip(labels, repeat(0) if rows is None else rows, strict=rows is not None):
+    counts = repeat(MIN_NAMED_ROWS) if rows is None else rows
+    for label, n_rows in zip(labels, counts, strict=False):
         key = str(label).casefold()
         twins = alike.setdefault(
             unicodedata.normalize("NFKC", key).rstrip(".,;!").strip("'\" "), {}

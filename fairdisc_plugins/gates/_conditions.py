@@ -85,10 +85,8 @@ def rows_where(data: Any, condition: Condition | None) -> Any:
 def select_rows(source: SqlSource, columns: list[str] | None = None) -> Any:
     import sqlalchemy as sa
 
-    from fairdisc_plugins.tables._engines._sqlalchemy import _rows_of
-
     wanted = map(sa.column, columns) if columns else [sa.text("*")]
-    return sa.select(*wanted).select_from(_rows_of(source))
+    return sa.select(*wanted).select_from(source.rows())
 
 
 def as_pandas(data: Any, columns: list[str] | None = None) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
-from fairdisc_plugins.tables._source import SqlSource, without_semicolon
+from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._table import (
     MAX_CELLS,
     MAX_COLUMNS,
@@ -84,5 +84,4 @@ __all__ = [
     "resolve_name",
     "respelling_notes",
     "summarise_weights",
-    "without_semicolon",
 ]

@@ -238,7 +238,8 @@ def _roundest(low: float, high: float, dates: bool) -> float:
 def respelling_notes(codings: Iterable[Coding]) -> list[str]:
     """Say which columns had labels merged."""
     return [
-        f"In '{coding.column}', labels that differ only in case or spacing count as one."
+        f"In '{coding.column}', labels that differ only in case or outer spaces, or in characters "
+        "that cannot be seen, count as one."
         for coding in codings
         if isinstance(coding, Categories) and coding.respelled
     ]

@@ -1,6 +1,5 @@
 """Name a table or a query in a SQL database."""
 
-import re
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
@@ -8,12 +7,6 @@ from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine, FromClause, SelectBase, TextClause
-
-_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?\*/)|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`"""
-    r"|(?P<tag>\$\w*\$).*?(?P=tag)|\w+|\S",
-    re.DOTALL,
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,21 +40,14 @@ class SqlSource:
         if self.schema is not None and not isinstance(self.table, str):
             raise DefinitionError("A schema goes only with a table's name.")
 
+    def rows(self) -> "FromClause":
+        """The table or query, to select from with SQLAlchemy."""
+        from fairdisc_plugins.tables._engines._queries import rows_of
+
+        return rows_of(self)
+
     def __repr__(self) -> str:
         # A URL or a query can hold a password.
         if self.table is None:
             return "SqlSource(query=...)"
         return f"SqlSource(table={getattr(self.table, 'name', self.table)!r})"
-
-
-def without_semicolon(query: str) -> str:
-    """A query that can stand in brackets, if a line break follows it.
-
-    >>> without_semicolon("SELECT ';' AS x; -- done;")
-    "SELECT ';' AS x"
-    """
-    tokens = [token for token in _TOKEN.finditer(query) if not token["comment"]]
-    end = len(query)
-    while tokens and tokens[-1][0] == ";":
-        end = tokens.pop().start()
-    return query[:end]

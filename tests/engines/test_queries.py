@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 from fairdisc_plugins.tables import Categories, SqlSource, as_table, load_rows
 
@@ -17,6 +18,8 @@ def ids(database, query):
         # Dropping blanks puts bound values beside the query.
         [profile] = as_table(source).complete(["plan"]).profiles(["id"])
         assert sorted(load_rows(source)["id"]) == profile.values.tolist()
+        inside = SqlSource(connection, query=sa.select(sa.column("id")).select_from(source.rows()))
+        assert sorted(load_rows(inside)["id"]) == profile.values.tolist()
     return profile.values.tolist()
 
 

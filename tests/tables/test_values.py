@@ -95,6 +95,12 @@ def test_every_way_that_pandas_holds_numbers(values):
     np.testing.assert_array_equal(found.numbers, [*AMOUNTS, np.nan])
 
 
+def test_a_frame_can_name_its_columns_of_labels():
+    frame = pd.DataFrame({"x": map(str, range(50)), "y": map(str, range(50))})
+    frame.attrs["text_columns"] = ["x"]
+    assert [p.kind for p in frame_table(frame[5:]).profiles(["x", "y"])] == ["category", "number"]
+
+
 def test_some_rows_are_read_as_all_are():
     table = frame_table(pd.DataFrame({"x": ["1.234", *(f"{j},5" for j in range(30))]}))
     part = table.take(np.array([0])).column("x")

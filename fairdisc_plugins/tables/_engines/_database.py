@@ -9,16 +9,16 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from fairdisc_plugins._utils.wording import quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._engines._dialect import Dialect, Sql, Storage, whole
 from fairdisc_plugins.tables._engines._engine import Engine, as_arrow, source_column
+from fairdisc_plugins.tables._engines._queries import queries_as_written
 from fairdisc_plugins.tables._faults import engine_errors
-from fairdisc_plugins.tables._source import SqlSource, without_semicolon
+from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._urls import connection_url, database_file
 
 _ROWS_AT_ONCE = 10_000
 """Rows are converted a few at a time, as Python's objects take ten times the room."""
-_QUERY = "fairdisc_query_as_written"
 _DBAPI_TYPES: dict[str, Storage] = {"STRING": "text", "NUMBER": "decimal", "DATETIME": "date"}
 _VALUE_TYPES: dict[Storage, Callable[[Any], bool]] = {
     "text": pa.types.is_string,
@@ -39,8 +39,7 @@ class DatabaseEngine(Engine):
 
     def __init__(self, database: sa.Engine | sa.Connection, source: SqlSource) -> None:
         self._database = database
-        self._query = without_semicolon(source.query) if isinstance(source.query, str) else None
-        self._rows = _rows_of(source)
+        self._rows = source.rows()
         self._found: dict[int, Storage] = {}
         url = database.engine.url
         options = [value for values in url.normalized_query.values() for value in values]
@@ -95,16 +94,9 @@ class DatabaseEngine(Engine):
     def _execute(
         self, connection: sa.Connection, statement: sa.Select[Any]
     ) -> sa.CursorResult[Any]:
-        if self._query is None:
+        with queries_as_written(connection):
             # No statement is run twice, and cached ones would only hold memory.
             return connection.execute(statement, execution_options={"compiled_cache": None})
-        # The query goes in last, as SQLAlchemy would read its colons and percent signs.
-        ours = statement.compile(connection).construct_expanded_state()
-        style = connection.dialect.paramstyle
-        query = self._query.replace("%", "%%") if style in ("format", "pyformat") else self._query
-        values = ours.positional_parameters if connection.dialect.positional else ours.parameters
-        # The line break ends a closing comment.
-        return connection.exec_driver_sql(ours.statement.replace(_QUERY, f"{query}\n"), values)
 
     @contextmanager
     def _prepared(self, connection: sa.Connection) -> Iterator[None]:
@@ -135,18 +127,3 @@ def open_database(database: Any) -> sa.Engine | sa.Connection:
         raise DataError(f"There is no database file {quoted(file, 200)}.")
     with engine_errors("SQLAlchemy", secrets=[url.password or ""]):
         return sa.create_engine(url, poolclass=sa.NullPool)
-
-
-def _rows_of(source: SqlSource) -> sa.FromClause:
-    if isinstance(source.table, str):
-        return sa.table(source.table, schema=source.schema)
-    rows = source.query if source.table is None else source.table
-    if isinstance(rows, str):
-        rows = sa.text(_QUERY)
-    if isinstance(rows, sa.TextClause):
-        rows = rows.columns()
-    if isinstance(rows, sa.SelectBase):
-        return rows.subquery()
-    if isinstance(rows, sa.FromClause):
-        return rows
-    raise DefinitionError(f"The rows must be a table or a query; got {type(rows).__name__}.")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
+from fairdisc_plugins._utils.arguments import as_list
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.tables._values._patterns import PLAIN, compiled, date_pattern
 
@@ -42,4 +45,8 @@ class TextData:
 
 
 def unwrap(data: Any) -> tuple[Any, ValueOptions]:
-    return (data.data, data.options) if isinstance(data, TextData) else (data, ValueOptions())
+    """The data and its options. A pandas frame may name its columns of labels in its `attrs`."""
+    if isinstance(data, TextData):
+        return data.data, data.options
+    text = data.attrs.get("text_columns", ()) if isinstance(data, pd.DataFrame) else ()
+    return data, ValueOptions(text=tuple(map(str, as_list(text))))
