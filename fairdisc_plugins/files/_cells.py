@@ -100,7 +100,8 @@ def coded(text: Any) -> Any:
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     n_values = len(text.dictionary)
     code = pa.int8() if n_values < 2**7 else pa.int16() if n_values < 2**15 else pa.int32()
-    return pa.DictionaryArray.from_arrays(text.indices.cast(code), text.dictionary, safe=False)
+    values = text.dictionary.cast(pa.large_string())
+    return pa.DictionaryArray.from_arrays(text.indices.cast(code), values, safe=False)
 
 
 def gather(batches: Iterable[Any]) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The cells of the formats that have types: Parquet, JSON, workbooks and databases."""
 
+import datetime
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +22,11 @@ from fairdisc_plugins.tables import SqlSource, load_rows
 
 CellsAndNotes = tuple[dict[str, Cells], list[str]]
 _FEWEST_SHEET_ROWS = 20
+# Drivers cut nanoseconds off, make a month 30 days, and make infinity the year 9999.
+_CHANGED_BY_DRIVERS = {
+    (datetime.date, datetime.time, datetime.timedelta): "[.][0-9]{7}|mon|year|infinity",
+    (list, dict): ":[0-9]{2}[.][0-9]{7}",
+}
 
 
 def open_database(source: Source) -> SqlSource:
@@ -61,20 +68,33 @@ def _parquet(source: Source) -> CellsAndNotes:
 
 
 def _database(source: Source) -> CellsAndNotes:
-    data, fine = open_database(source), {}
-    if source.url.get_backend_name() == "duckdb":
-        # Its driver cuts nanoseconds off, so such columns are fetched as text.
-        table = ".".join(quote_name(str(part)) for part in (data.schema, data.table) if part)
-        query = f"FROM {table}" if table else f"FROM ({str(data.query).strip().rstrip(';')}\n)"
-        types = load_rows(SqlSource(data.database, query=f"DESCRIBE {query}"))
-        fine = {name: kind for name, kind, *_ in types.to_numpy() if "_NS" in kind}
-        if casts := ", ".join(f"{x}::VARCHAR AS {x}" for x in map(quote_name, fine)):
-            data = SqlSource(data.database, query=f"SELECT * REPLACE ({casts}) {query}")
+    """A column with a time that the driver would change is fetched again, as text."""
+    data = open_database(source)
     rows = load_rows(data)
     check_columns(list(rows.columns), source)
+    tests = {
+        name: f"bool_or(CAST({quote_name(name)} AS TEXT) ~ '.*({pattern}).*') AS {quote_name(name)}"
+        for name in rows.columns
+        for kinds, pattern in _CHANGED_BY_DRIVERS.items()
+        if isinstance(next(iter(rows[name].dropna()), None), kinds)
+    }
+    changed = []
+    if tests and source.url.get_backend_name() in ("duckdb", "postgres", "postgresql"):
+        table = ".".join(quote_name(str(part)) for part in (data.schema, data.table) if part)
+        table = table or f"({str(data.query).strip().rstrip(';')}\n) AS fairdisc_rows"
+
+        def select(columns: Iterable[str]) -> Any:
+            return load_rows(
+                SqlSource(source.url, query=f"SELECT {', '.join(columns)} FROM {table}")
+            )
+
+        if changed := [name for name, [found] in select(tests.values()).items() if found]:
+            names = ((name in changed, quote_name(name)) for name in rows.columns)
+            rows = select(f"CAST({x} AS TEXT) AS {x}" if as_text else x for as_text, x in names)
     cells: dict[str, Cells] = {name: rows[name].tolist() for name in rows.columns}
-    for name in (name for name, kind in fine.items() if kind == "TIMESTAMP_NS"):
-        cells[name] = pa.chunked_array([cells[name]], pa.string()).cast(pa.timestamp("ns"))
+    for name in changed:
+        with suppress(pa.ArrowInvalid):
+            cells[name] = pa.chunked_array([cells[name]], pa.string()).cast(pa.timestamp("ns"))
     return cells, []
 
 
@@ -87,7 +107,8 @@ def _json(source: Source) -> CellsAndNotes:
     decode = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=record).decode
     with open_text(source) as file:
         text = file.read()
-    is_array, records = text.lstrip().startswith("["), []
+    is_array = text.lstrip().startswith("[")
+    records: list[Any] = []
     for number, line in enumerate([text] if is_array else text.split("\n")):
         try:
             records += decode(line) if is_array else [decode(line)] if line.strip() else []

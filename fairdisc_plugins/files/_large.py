@@ -40,7 +40,8 @@ def scan(files: Sequence[str], source: Source, wanted: Sequence[str]) -> Any:
 def load(batches: Iterator[Any], file: TextFile) -> Any:
     """DuckDB would parse CSV again for every count, and by rules of its own. So the columns that
     are needed are parsed once, as a small file's are, into a table that it keeps compressed."""
-    connection, names = _connect(), []
+    connection = _connect()
+    names: list[str] = []
     while part := take(batches)[0]:
         rows = connection.from_arrow(pa.table(gather(part)))
         rows.insert_into("cells") if names else rows.create("cells")

@@ -255,6 +255,26 @@ def test_times_that_python_cannot_hold_are_spelled_out_or_refused(tmp_path):
         copy(files.Source(str(tmp_path / "a.pq")), tmp_path / "out.csv")
 
 
+@pytest.mark.parametrize("backend", ["duckdb", "postgresql"])
+def test_a_database_keeps_what_its_driver_would_change(tmp_path, request, backend):
+    url = (
+        request.getfixturevalue("postgres_url") if backend == "postgresql" else "duckdb:///:memory:"
+    )
+    columns = {
+        "months": ("INTERVAL '1 year'", "1 year"),
+        "days": ("INTERVAL '30 days'", dt.timedelta(days=30)),
+        "never": ("DATE 'infinity'", "infinity"),
+        "last day": ("DATE '9999-12-31'", dt.date.max),
+        "zoned time": ("TIMETZ '01:00:00+02'", "01:00:00+02:00"),
+        "amount": ("CAST('12345678901234567890.12' AS NUMERIC(30, 2))", TYPED["decimals"][0]),
+        "bytes": ("CAST('abc' AS BYTEA)", b"abc"),
+        "list": ("ARRAY[1, NULL]", [1, None]),
+    }
+    query = "SELECT " + ", ".join(f'{sql} AS "{name}"' for name, (sql, _) in columns.items())
+    written = copy(files.Source(url, query=f"{query} -- all"), tmp_path / "out.parquet")
+    assert written == {name: [value] for name, (_, value) in columns.items()}
+
+
 def test_json_keeps_digits_that_a_float_cannot(tmp_path):
     text = '{"a": 0.12345678901234567890123}\n{"a": 1E+400}\n'
     (tmp_path / "in.jsonl.gz").write_bytes(gzip.compress(text.encode()))
