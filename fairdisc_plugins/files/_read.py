@@ -18,7 +18,6 @@ from fairdisc_plugins.files._cells import Cells, as_arrow, coded, gather, is_tex
 from fairdisc_plugins.files._source import Source, extension
 from fairdisc_plugins.files._text import TextFile
 from fairdisc_plugins.tables import (
-    MIN_NAMED_ROWS,
     TextData,
     ValueOptions,
     column_names,
@@ -165,8 +164,8 @@ def _sheet(
     for name, column in texts.items():
         if is_text(typed[name]) and len(column.dictionary) <= _MOST_COMPARED_LABELS:
             rows = pc.value_counts(column.indices.drop_null())
-            common = rows.field("values").filter(rows.field("counts").to_numpy() >= MIN_NAMED_ROWS)
-            notes = notes + twin_notes(name, typed[name].take(common).drop_null().to_pylist())
+            labels = typed[name].take(rows.field("values")).fill_null("").to_pylist()
+            notes = notes + twin_notes(name, labels, rows.field("counts").to_pylist())
         keeps_codes = is_narrow and is_text(typed[name])
         typed[name] = (coded(typed[name]) if keeps_codes else typed[name]).take(column.indices)
     frame = pd.DataFrame({name: _series(typed.pop(name)) for name in names}, copy=False)

@@ -140,13 +140,13 @@ def test_an_ambiguity_goes_the_way_that_the_flag_says(read):
     assert read(dates, date_format="%m/%d/%Y")["b"].dt.month.tolist() == [1, 3]
 
 
-def test_a_label_that_is_spelled_twice_is_pointed_out_unless_it_is_rare(tmp_path):
+def test_a_label_that_is_spelled_twice_is_pointed_out_and_named_unless_rare(tmp_path):
     def notes(n_rows):
         (tmp_path / "a.csv").write_text(TEXT.replace("Zürich", "Zürich.", n_rows))
         return " ".join(files.read(Source(str(tmp_path / "a.csv"))).notes)
 
     assert "'Zürich.' and 'Zürich' count as different" in notes(5)
-    assert "Zürich." not in notes(4)
+    assert "'Zürich' and 1 rare spelling count as different" in notes(4)
 
 
 def test_a_skipped_title_is_counted_and_not_quoted(tmp_path):

@@ -22,6 +22,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from fairdisc_plugins import DataError, files
+from tests.engines.postgres import postgres_url as postgres_url
 
 RANDOM = random.Random(0)
 FLOATS = [RANDOM.random() * 10 ** RANDOM.randint(-300, 300) for _ in range(5)]
