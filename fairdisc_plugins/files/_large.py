@@ -1,4 +1,4 @@
-"""Hand DuckDB the files that may not fit in memory."""
+"""Hand DuckDB the files that it counts in less memory than pandas would take."""
 
 import atexit
 import glob
@@ -14,7 +14,7 @@ from fairdisc_plugins.files._cells import gather
 from fairdisc_plugins.files._source import Source
 from fairdisc_plugins.files._text import TextFile
 
-MOST_CELLS = 40_000_000
+MOST_ROWS, MOST_CELLS = 1_000_000, 40_000_000
 _BYTES_IN_A_CELL = 4
 
 
@@ -37,17 +37,21 @@ def scan(files: Sequence[str], source: Source, wanted: Sequence[str]) -> Any:
     return rows.project(", ".join(map(quote_name, wanted)))
 
 
-def load(batches: Iterator[Any], file: TextFile) -> Any:
+def load(first: list[Any], rest: Iterator[Any], file: TextFile) -> Any:
     """DuckDB would parse CSV again for every count, and by rules of its own. So the columns that
-    are needed are parsed once, as a small file's are, into a table that it keeps compressed."""
-    connection = _connect()
-    names: list[str] = []
-    while part := take(batches)[0]:
-        rows = connection.from_arrow(pa.table(gather(part)))
-        rows.insert_into("cells") if names else rows.create("cells")
-        names = part[0].schema.names
+    are needed are parsed once, as a small file's are, and go to disk only if they must."""
+    connection, names = _connect(), first[0].schema.names
+    rows = connection.from_arrow(pa.table(gather(first)))
+    first.clear()
+    if part := take(rest)[0]:
+        rows.create("cells")
+        rows = connection.table("cells")
+    while part:
+        connection.from_arrow(pa.table(gather(part))).insert_into("cells")
+        part = take(rest)[0]
+    pa.default_memory_pool().release_unused()
     kept = (f"#{j + 1} AS {quote_name(x)}" for j, x in enumerate(names) if x not in file.empty)
-    return connection.table("cells").project(", ".join(kept))
+    return rows.project(", ".join(kept))
 
 
 def _connect() -> Any:

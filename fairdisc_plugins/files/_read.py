@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -69,7 +68,7 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
         if source.format == "parquet":
             dataset = _formats.open_parquet(source)
             wanted = _wanted(source, columns, dataset.schema.names)
-            if dataset.count_rows() * len(wanted) > _large.MOST_CELLS:
+            if dataset.count_rows() > min(_large.MOST_ROWS, _large.MOST_CELLS / len(wanted)):
                 data = _large.scan(dataset.files, source, wanted)
                 return TextData(data, _options(source, wanted)), []
             sheet = _sheet(
@@ -79,8 +78,8 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
             file = TextFile(source)
             wanted = _wanted(source, columns, file.layout.names)
             first, is_whole = _large.take(batches := file.batches(wanted))
-            if not is_whole:
-                data = _large.load(chain(first, batches), file)
+            if not is_whole or sum(map(len, first)) > _large.MOST_ROWS:
+                data = _large.load(first, batches, file)
                 return TextData(data, _options(file.settled(), wanted)), file.layout.notes
             sheet = _text_sheet(file, first, columns is not None)
         else:

@@ -1,5 +1,7 @@
 """A file gives the same answer whole or narrow, and in memory or in DuckDB."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,14 +11,15 @@ from fairdisc_plugins import DataError, files
 from fairdisc_plugins.files import Source, _large, _text
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.tables import as_table, column_names
+from tests.cli.running import fairdisc
 from tests.files.test_reading import SPELLINGS, TEXT
 
 
-@pytest.fixture(params=["in memory", "in DuckDB"])
+@pytest.fixture(params=["in memory", "in DuckDB", "on disk"])
 def opened(request, tmp_path, monkeypatch):
     monkeypatch.setattr(_text, "_BLOCK_BYTES", 20_000)
-    if request.param == "in DuckDB":
-        monkeypatch.setattr(_large, "MOST_CELLS", 10)
+    if request.param != "in memory":
+        monkeypatch.setattr(_large, "MOST_CELLS" if request.param == "on disk" else "MOST_ROWS", 10)
 
     def opened(content, columns, name="a [1].csv", **options):
         if isinstance(content, str):
@@ -108,3 +111,30 @@ def test_a_narrow_frame_is_part_of_the_whole_one(tmp_path, spelling):
     assert_frame_equal(narrow.astype(whole.dtypes), whole)
     assert_frame_equal(files.read(source, ["PAY", "region"]).frame, whole)
     assert notes == sheet.notes
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_check_gives_the_same_result_at_any_size(tmp_path, monkeypatch, adult, name):
+    frame = adult.head(3000).assign(Sex="?", pay=lambda x: x["fnlwgt"].map("${:,}".format))
+    files.write_frame(frame, tmp_path / name)
+    gates = {
+        "outcome_ratio_to_be_above": {"target_column": "INCOME", "favorable_label": ">50K"},
+        "max_group_discrepancy_to_be_below": {
+            "indicator_columns": ["occupation", "age", "pay"],
+            "n_components": 2,
+        },
+    }
+    shared = {"group_columns": "sex", "threshold": 0.8}
+    suite = [{"type": f"expect_{kind}", "kwargs": shared | x} for kind, x in gates.items()]
+    (tmp_path / "s.json").write_text(json.dumps({"name": "s", "expectations": suite}))
+
+    def result():
+        run = fairdisc("check", tmp_path / name, "--suite", tmp_path / "s.json")
+        assert run.code == 1, run
+        return run.out
+
+    expected = result()
+    for limit in ["MOST_ROWS", "MOST_CELLS"]:
+        monkeypatch.setattr(_large, limit, 10)
+        monkeypatch.setattr(_text, "_BLOCK_BYTES", 20_000)
+        assert result() == expected
