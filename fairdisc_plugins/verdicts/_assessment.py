@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins.verdicts._error_rate import error_shares
 from fairdisc_plugins.verdicts._evidence import Comparisons, Description, Evidence
-from fairdisc_plugins.verdicts._rows_needed import growth_to_decide
+from fairdisc_plugins.verdicts._rows_needed import Undecided
 
 _USUAL_LEVEL = 0.05
 _SURELY_UNEVEN = 0.001
@@ -94,14 +94,18 @@ class Assessment:
         reaches = [(b.highest - b.lowest)[b.places == place].sum() for b in part.blanks]
         return part.blanks[int(np.argmax(reaches))].describe(int(place))
 
-    def growth_needed(self, chosen: Ints) -> float:
-        """How many times the present rows would decide these comparisons."""
+    def undecided(self, chosen: Ints) -> Undecided:
         values, level = self.values[chosen], min(self._level, 0.4)
         widths = np.clip(np.abs(self.worst_case(chosen) - values), 1e-9, 1e3)
-        allowance = 0 if self.needs_proof else abs(self.threshold - self.evidence.equal)
-        fail_levels = level * self._shares[chosen] / 2
-        return growth_to_decide(
-            self.excess(values), widths / -ndtri(level), level, fail_levels, allowance
+        refit_errors = self._joined(lambda part: part.values * 0 + part.refit_errors)
+        return Undecided(
+            self.excess(values),
+            widths / -ndtri(level),
+            refit_errors[chosen],
+            level,
+            level * self._shares[chosen] / 2,
+            abs(self.threshold - self.evidence.equal),
+            self.needs_proof,
         )
 
     @property

@@ -53,6 +53,8 @@ class Comparisons:
     family: str = ""
     """Families share the error rate equally, so that a large one does not blunt a small one."""
     blanks: Sequence[Blanks] = ()
+    refit_errors: Floats | float = 0.0
+    """The part of each value's standard error that comes from fitting the classes anew."""
 
 
 @dataclass(frozen=True, eq=False)

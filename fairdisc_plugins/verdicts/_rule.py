@@ -9,7 +9,7 @@ import numpy as np
 
 from fairdisc_plugins._utils.arguments import check_choice, check_number
 from fairdisc_plugins._utils.arrays import Ints
-from fairdisc_plugins._utils.wording import counted, listing
+from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.verdicts import _sentences as say
 from fairdisc_plugins.verdicts._assessment import Assessment
@@ -99,9 +99,7 @@ class Rule:
             if found.rests_on_blanks()[kept[0]]:
                 rows, advice = None, say.sentence(found.describe_blanks(kept[0]))
             else:
-                growth = found.growth_needed(undecided[:_MOST_NAMED])
-                rows = round_up(growth * max(g.counts.rows.sum() for g in evidence.groupings))
-                advice = f"A batch of about {counted(rows, 'row')} would decide it."
+                rows, advice = _rows_needed(found, undecided[:_MOST_NAMED])
             words = [self._indecision(clause, first, found), lead.example]
             words += [_others(found, undecided, "Also undecided", "are undecided"), advice]
             verdict = replace(verdict, outcome="inconclusive", rows_needed=rows)
@@ -176,6 +174,17 @@ def refuse_metric(metric: object) -> None:
         raise DefinitionError(
             f"This result has only one measure, so it takes no metric={metric!r}."
         )
+
+
+def _rows_needed(found: Assessment, chosen: Ints) -> tuple[int | None, str]:
+    undecided = found.undecided(chosen)
+    n_rows = max(groups.counts.rows.sum() for groups in found.evidence.groupings)
+    growth, if_alike = undecided.growth_to_decide(), undecided.growth_to_clear()
+    rows = None if growth is None else round_up(growth * n_rows)
+    # Groups that are known to differ cannot turn out to be alike.
+    may_be_alike = (found.p_values(chosen) > (found.significance or 0)).all()
+    fewer = round_up(if_alike * n_rows) if may_be_alike and if_alike < (growth or 1e4) / 2 else None
+    return rows, say.rows_needed(rows, fewer, bool(undecided.refit_error.any()))
 
 
 def _worst_first(found: Assessment, chosen: Ints, excess: Any) -> Ints:

@@ -33,6 +33,19 @@ def p_value(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
+def rows_needed(rows: int | None, if_alike: int | None, is_refitted: bool) -> str:
+    if rows is not None:
+        fewer = f", and about {if_alike:,} would do if the groups are alike" if if_alike else ""
+        return f"A batch of about {counted(rows, 'row')} would decide it{fewer}."
+    return joined(
+        f"A batch of about {if_alike:,} rows would pass if the groups are alike."
+        if if_alike
+        else "",
+        "A value this near the threshold may stay undecided in a batch of any size.",
+        "A frozen model would give narrower bounds." * is_refitted,
+    )
+
+
 def small_groups(groupings: Sequence[ComparedGroups]) -> str:
     small = [
         f"{quoted(label)} ({counted(rows, 'row')})"

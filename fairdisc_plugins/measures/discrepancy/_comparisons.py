@@ -52,7 +52,7 @@ class ClassPairs:
         for (size, table), values in zip(
             self.tables.items(), self.observed[:, places], strict=True
         ):
-            refit = self.refit_error * np.sqrt(size)
+            refit = self.refit_error * size**0.25
             lows.append(table.bounds(values, first, second, levels / len(self.tables), refit)[0])
             highs.append(table.bounds(values, first, second, levels, refit)[1])
         return np.max(lows, axis=0), np.max(highs, axis=0)
@@ -66,8 +66,17 @@ class ClassPairs:
 
     def comparisons(self, blanks: list[Blanks]) -> Comparisons:
         is_small = self.groups.is_small[self.pairs[0]] | self.groups.is_small[self.pairs[1]]
+        table, sizes = next(iter(self.tables.values())), np.array(list(self.tables))[self._best]
+        moved = table.distance(table.length(self.values) * (1 + self.refit_error * sizes**0.25))
         return Comparisons(
-            self.values, is_small, self.bounds, self.p_values, self._describe, "classes", blanks
+            values=self.values,
+            is_small=is_small,
+            bounds=self.bounds,
+            p_values=self.p_values,
+            describe=self._describe,
+            family="classes",
+            blanks=blanks,
+            refit_errors=moved - self.values,
         )
 
     @cached_property

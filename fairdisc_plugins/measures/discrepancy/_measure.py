@@ -12,6 +12,7 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClasses, Missing
 from fairdisc_plugins.measures.discrepancy._classes import (
     ClassModel,
+    Fitted,
     count_at_each_size,
     count_classes,
     unseen_notes,
@@ -30,6 +31,7 @@ from fairdisc_plugins.tables import (
 )
 
 _REFIT_SCALE = 0.25
+"""`benchmarks.trust.refits` shows that the bounds then hold on public data."""
 
 
 def group_discrepancy(
@@ -137,7 +139,7 @@ def group_discrepancy(
         assignment=assignment,
         fitted=fitted,
         other_counts=others,
-        refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values()),
+        refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values(), fitted),
         left_out=levels.left_out,
         unjudged=[*levels.unjudged, *([] if per_indicator else levels.hidden_from_classes)],
         faults=levels.faults,
@@ -145,12 +147,19 @@ def group_discrepancy(
     )
 
 
-def _refit_error(levels: Collection[Counts]) -> float:
-    """Classes that are fitted on n rows with k parameters lie about √(k / n) from the true ones,
-    and move a gap between groups in proportion to its size. Here k is that of one class."""
-    n_parameters = sum(np.count_nonzero(counts.rows.sum(axis=0)) - 1 for counts in levels) + 1
+def _refit_error(levels: Collection[Counts], fitted: Fitted) -> float:
+    """Another batch gives other classes, which move a gap in proportion to its size.
+
+    Real data holds no exact number of classes, so a fit with k parameters settles only as the
+    fourth root of k / n. Here k is that of one class.
+    """
+    n_parameters = sum(np.count_nonzero(counts.rows.sum(axis=0)[1:]) for counts in levels) + 1
     n_rows = max(float(counts.sum().effective) for counts in levels)
-    return _REFIT_SCALE * float(np.sqrt(n_parameters / min(n_rows, MAX_CELLS)))
+    is_sampled = isinstance(fitted, LatentClasses) and fitted.sampled
+    return (
+        _REFIT_SCALE
+        * float(n_parameters / min(n_rows, MAX_CELLS if is_sampled else np.inf)) ** 0.25
+    )
 
 
 def _indicator_columns(
