@@ -3,20 +3,23 @@
 Random samples of public data are fitted afresh, and set beside the value on all its rows.
 """
 
+import os
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.harness import Targets
-from benchmarks.workloads import ADULT_INDICATORS, adult_workload, data_folder
+from benchmarks.papers.common import read
+from benchmarks.workloads import ADULT_INDICATORS, adult_workload
 from fairdisc_plugins import group_discrepancy
 
 
 def studies():
-    adult, folder = adult_workload(), data_folder()
-    bank = pd.read_csv(folder / "surveys" / "bank-marketing.csv.gz", sep=";")
-    compas = pd.read_csv(folder / "compas" / "compas.csv")
-    voters = pd.read_csv(folder / "surveys" / "nonvoters.csv.gz")
+    adult = adult_workload()
+    bank = pd.read_csv(Path(os.environ["FAIRDISC_DATA"], "surveys/bank-marketing.csv.gz"), sep=";")
+    compas = read("compas/compas.csv")
+    voters = read("surveys/nonvoters.csv.gz")
     customers = ["age", "job", "education", "housing", "loan", "contact", "y"]
     records = ["age", "sex", "priors_count", "c_charge_degree", "decile_score", "two_year_recid"]
     answers = ["Q2_1", "Q3_1", "Q3_2", "Q4_1", "Q5", "Q23", "Q30", "ppage", "educ"]

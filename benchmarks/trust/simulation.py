@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables import Counts, MemoryTable
+from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.verdicts import Rule
 
 POSITIONS = (0, 0.5, 0.9, 1, 1.1, 2)
@@ -65,7 +66,8 @@ def simulate(cell, n_batches, seed=0, tries_rows_needed=False):
             continue
         tally[verdict.outcome] += 1
         if verdict.outcome == "fail":
-            tally["proven"] += Rule(threshold, fail_when="proven").assess(evidence).fails.any()
+            strict = Rule(threshold, fail_when="proven")
+            tally["proven"] += bool(strict.assess(evidence).fails.any())
         if tries_rows_needed and verdict.rows_needed:
             larger = replace(cell, n_rows=verdict.rows_needed // cell.n_groups)
             if larger.n_rows <= cell.scenario.most_rows:
@@ -87,7 +89,7 @@ def counted_table(rng, cell, kinds, chances):
     group, kind = np.nonzero(drawn.sum(axis=2))
     sums = [drawn[group, kind] @ np.power(weights, k) for k in range(3)]
     columns = {"group": group} | {name: values.to_numpy()[kind] for name, values in kinds.items()}
-    readers = {name: partial(pd.Series, values) for name, values in columns.items()}
+    readers = {name: partial(Column, name, pd.Series(x)) for name, x in columns.items()}
     counts = Counts(*sums) if cell.is_weighted else Counts.of_rows(sums[0])
     return MemoryTable(readers, len(group), counts)
 

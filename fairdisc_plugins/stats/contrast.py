@@ -62,7 +62,7 @@ class Contrast:
         """The likelihood-ratio (G) test, made safe for small, sparse and weighted tables.
 
         G is divided by its exact mean under chance over its degrees of freedom, where that exceeds
-        one, and has Yates's correction when there are two levels.
+        one. With two levels it has half of Yates's correction, as all of it would only cost power.
         """
         n, freedom = self._n_p + self._n_q, np.maximum(self._n_levels - 1, 1)
         expected = self._pooled * ratio(self._n_p, n)

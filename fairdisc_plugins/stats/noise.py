@@ -91,7 +91,7 @@ def _chi_squared(scale: float) -> Callable[[Counts], Noise]:
     unless heavy weights fall on some levels."""
 
     def noise(counts: Counts) -> Noise:
-        at_level = level_variances(counts).sum(axis=1, keepdims=True) * _heaviness(counts)
+        at_level = level_variances(counts).sum(axis=1, keepdims=True) * heaviness(counts)
         # Williams's correction, for levels that hold few rows.
         excess = (1 - counts.shares) * (1 + 1 / (4 * np.maximum(counts.effective, 1)))
         floor = (at_level * excess * counts.rows.any(axis=0)).sum(axis=1)
@@ -100,7 +100,7 @@ def _chi_squared(scale: float) -> Callable[[Counts], Noise]:
     return noise
 
 
-def _heaviness(counts: Counts) -> Floats:
+def heaviness(counts: Counts) -> Floats:
     """Each level's typical weight over its group's, and at least one. A group may have drawn no
     row of a heavy level, so the other groups' rows count too."""
     if counts.weight is counts.weight_sq:

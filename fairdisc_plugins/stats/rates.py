@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins.stats.noise import heaviness
 from fairdisc_plugins.tables import Counts
 
 RateFunction: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -57,8 +58,11 @@ def rate_limits(counts: Counts, level: float | Floats) -> tuple[Floats, Floats]:
     rate, total = np.nan_to_num(rates_of(counts)), counts.sum(axis=1)
     spread = counts.weight_sq[:, 1] * (1 - rate) ** 2 + counts.weight_sq[:, 0] * rate**2
     n = np.minimum(total.effective, ratio(rate * (1 - rate) * total.weight**2, spread, np.inf))
-    yes, no = rate * n, (1 - rate) * n
-    low, high = (np.nan_to_num(betaincinv(a, b + 1, level)) for a, b in ((yes, no), (no, yes)))
+    sizes = np.minimum(n[:, None], total.effective[:, None] / heaviness(counts) * np.ones(2))
+    low, high = (
+        np.nan_to_num(betaincinv(share * size, (1 - share) * size + 1, level))
+        for share, size in zip((rate, 1 - rate), sizes.T, strict=True)
+    )
     return low, 1 - high
 
 

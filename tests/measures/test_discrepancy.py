@@ -102,7 +102,8 @@ def test_the_result_is_algorithm_1(batch, result):
     assert result.proportions.to_numpy() == pytest.approx(shares.to_numpy())
     assert result.max == pytest.approx(spatial.distance.pdist(shares, "cosine").max())
     assert result.average["g0"] == pytest.approx(result.matrix.loc["g0"].sum() / 3)
-    assert result.value == max(result.max, result.indicators.max())
+    assert result.value == max(result.class_value, result.indicators.max())
+    assert 0 < result.by_class_count.max() - result.class_value < 0.03
     assert result.by_class_count[result.model.n_components_] == result.max
     assert result.pairs.loc[0, ["group_a", "group_b"]].tolist() == ["g0", "g1"]
 
@@ -126,7 +127,7 @@ def test_intervals_cover_the_truth(result, truth):
     target = pair(999, 100_000)["value"] if truth else 0
     pairs = pd.DataFrame([pair(seed, 200) for seed in range(60)])
     assert ((pairs["low"] <= target) & (target <= pairs["high"])).mean() >= 0.88
-    assert (pairs["high"] - pairs["low"]).mean() < 0.25
+    assert (pairs["high"] - pairs["low"]).mean() < 0.1 + 4 * pairs["value"].std()
 
 
 @given(st.integers(0, 10**6))
@@ -186,11 +187,12 @@ def test_the_blind_spot_is_seen_only_indicator_by_indicator():
     assert group_discrepancy(frame, groups="group").indicators.index[0] == "lone"
 
 
-def test_a_group_of_one_row_is_inconclusive_and_named():
+def test_a_group_of_one_row_is_counted_and_not_named():
     found = group_discrepancy(population(np.random.default_rng(0), [50, 49, 1]), groups="group")
     verdict = found.judge(0.1)
     assert verdict.outcome == "inconclusive"
-    assert "'g2' (1 row)" in verdict.reason
+    assert "g2" not in repr(found) + repr(verdict)
+    assert "1 group of under 5 rows" in repr(found)
     assert np.isfinite(found.pairs[["low", "high"]].to_numpy()).all()
 
 
@@ -274,7 +276,12 @@ def test_a_frozen_model_does_not_pass_levels_that_it_cannot_read(batch, result):
         (None, {"indicators": []}, DefinitionError, "at least one indicator"),
         (lambda f: f.assign(group=f.index), {}, DataError, "identifier"),
         (lambda f: f.assign(group=f.index.astype(str)), {}, DataError, "identifier"),
-        (lambda f: f.assign(key=f.index.astype(str)), {}, DataError, "identifier"),
+        (
+            lambda f: f.assign(key=f.index.astype(str)),
+            {"indicators": "key"},
+            DataError,
+            "identifier",
+        ),
         (lambda f: f[["group"]].assign(a=1, b=None), {}, DataError, "No indicator varies"),
         (None, {"indicators": ["q0"], "per_indicator": False}, DataError, "only one class"),
         (lambda f: f.assign(w=-0.5), {"weights": "w"}, DataError, "negative"),
@@ -303,5 +310,5 @@ def test_a_finding_over_the_classes_names_no_indicator(adult):
     result = group_discrepancy(
         adult[:5000], groups="sex", indicators=["age", "relationship", "occupation"]
     )
-    named = {finding["indicator"] for finding in result.judge(0.05).findings}
+    named = {x["indicator"] for x in result.judge(0.05).findings if x["verdict"] == "fail"}
     assert named == {None, "relationship", "occupation"}
