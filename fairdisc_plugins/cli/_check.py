@@ -66,7 +66,7 @@ def _data(source: Source, suite: "Suite") -> Any:
     compares_values = any(e.kind is None or e.arguments.get("row_condition") for e in suite.entries)
     columns = needed_columns(suite)
     if compares_values and (source.has_value_options or not source.is_database):
-        return source.read()
+        return source.read(columns)
     return source.data(columns)
 
 

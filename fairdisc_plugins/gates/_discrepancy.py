@@ -97,8 +97,6 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsGate):
         )
 
     def details(self, result: DiscrepancyResult, verdict: Verdict) -> Details:
-        if not verdict.findings:  # The released rule.
-            return {}
         pair = [verdict.findings[0][side] for side in ("group_a", "group_b")]
         places = list(result.groups.labels)
         shares = result.proportions.iloc[[places.index(group) for group in pair]]

@@ -5,12 +5,14 @@ import sys
 import xml.etree.ElementTree as ET
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import pytest
 import sqlalchemy as sa
 
 from fairdisc_plugins.cli import main
+from fairdisc_plugins.cli._sources import Source
 from tests.cli.running import fairdisc
 from tests.engines.postgres import postgres_url  # noqa: F401
 
@@ -63,7 +65,7 @@ def check(tmp_path, adult, monkeypatch, capsys):
                 }
             ],
             1,
-            "is 90",
+            "is left out",
         ),
         ([ratio("warning", group_columns="sx")], 2, "did you mean 'sex'"),
         ([{**NOT_NULL, "kwargs": {"column": "gone"}, "severity": "info"}], 2, "COULD NOT CHECK"),
@@ -85,6 +87,38 @@ def test_exit_codes(check, expectations, code, words):
 def test_parameters(check):
     suite = [ratio(threshold={"$PARAMETER": "limit"})]
     assert [check(suite, "--param", f"limit={v}")[0] for v in ("0.2", "0.9", "NaN")] == [0, 1, 2]
+    for second, words in ("limt=0.9", "no parameter 'limt'"), ("limit=0.9", "'limit' twice"):
+        code, _, err = check(suite, "--param", "limit=0.2", "--param", second)
+        assert (code, words in err) == (2, True)
+
+
+def test_a_crash_never_exits_as_a_failure(check, monkeypatch):
+    def crash(*_):
+        raise KeyError("Jo Private")
+
+    for place in "ExpectOutcomeRatioToBeAbove.measure", "SuiteResult.to_junit", "run_suite":
+        with monkeypatch.context() as patch:
+            patch.setattr(f"fairdisc_plugins.gates.{place}", crash)
+            code, out, err = check([ratio()], "--junit", "out.xml")
+        assert (code, "KeyError" in out + err, "Private" in out + err) == (2, True, False)
+
+
+def test_only_the_needed_columns_are_read(check):
+    rows = [f"{'FM'[i % 2]},{'>50K' if i % 4 < 2 else 'no'},{i}" for i in range(4000)]
+    Path("wide.csv").write_text("\n".join(["sex,income,other", *rows]))
+    asked, data = [], Source.data
+    with mock.patch.object(Source, "data", lambda *given: asked.append(given[1]) or data(*given)):
+        assert check([ratio()], source="wide.csv")[0] == 0
+    assert sorted(*asked) == ["income", "sex"]
+
+
+def test_a_condition_on_a_file_too_large_to_load_whole(check, monkeypatch):
+    suite = [NOT_NULL, ratio(row_condition=TYPO | {"column": {"name": "age"}, "operator": ">"})]
+    suite[1]["kwargs"]["row_condition"]["parameter"] = 40
+    small = check(suite)
+    monkeypatch.setattr("fairdisc_plugins.files._large.MOST_CELLS", 100)
+    assert check(suite) == small
+    assert small[1].splitlines()[3] != check([NOT_NULL, ratio()])[1].splitlines()[3]
 
 
 def test_json_and_junit_hold_no_rows(check, tmp_path):
@@ -189,10 +223,18 @@ def test_an_error_in_a_built_in_quotes_no_row(check, caplog):
     assert '"gone"' in check([{**NOT_NULL, "kwargs": {"column": "gone"}}])[1]
 
 
-def test_the_installed_command_sets_the_exit_code(check, tmp_path):
-    check([ratio()])
-    command = [sys.executable, "-c", "from fairdisc_plugins.cli import main; main()", "check"]
-    done = subprocess.run(
-        [*command, "people.csv", "--suite", "suite.json"], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (1, "")
+def test_the_installed_command_sets_the_exit_code_and_loads_no_framework(check):
+    arguments = {"group_columns": "sex", "indicator_columns": ["age", "race"], "threshold": 0.1}
+    over_20 = TYPO | {"column": {"name": "age"}, "operator": ">", "parameter": 20}
+    discrepancy = {"type": "expect_max_group_discrepancy_to_be_below", "kwargs": arguments}
+    check([ratio(), ratio(row_condition=over_20), discrepancy])
+    program = """
+import atexit, sys
+from fairdisc_plugins.cli import main
+heavy = "great_expectations sklearn jinja2 matplotlib scipy.stats sqlalchemy".split()
+atexit.register(lambda: print([name for name in heavy if name in sys.modules]))
+main()
+"""
+    command = [sys.executable, "-c", program, "check", "people.csv", "--suite", "suite.json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, done.stdout.splitlines()[-1]) == (1, "", "[]")

@@ -10,7 +10,7 @@ from great_expectations.expectations.row_conditions import Column
 from scipy import stats
 
 from benchmarks.scenarios import population
-from fairdisc_plugins import Baseline, LatentClassModel, group_discrepancy
+from fairdisc_plugins import Baseline, group_discrepancy, latent
 from fairdisc_plugins import expectations as fair
 from tests.expectations.gates import (
     GATES,
@@ -150,10 +150,8 @@ def test_pearson_is_the_plain_correlation_check(biased):
 
 
 def test_gates_in_one_suite_share_a_fit_but_batches_do_not(biased, monkeypatch):
-    fits, fit_table = [], LatentClassModel.fit_table
-    monkeypatch.setattr(
-        LatentClassModel, "fit_table", lambda *args: fits.append(1) or fit_table(*args)
-    )
+    fits, fit_classes = [], latent.fit_classes
+    monkeypatch.setattr(latent, "fit_classes", lambda *args: fits.append(1) or fit_classes(*args))
     definition = batch_definition(gx.get_context(mode="ephemeral"))
     by_sex = Discrepancy(group_columns="sex", indicator_columns=INDICATORS, threshold=0.1)
     by_both = Discrepancy(
@@ -191,5 +189,5 @@ def test_defaults_are_part_of_the_stored_format():
     assert defaults == {
         ("significance", 0.05), ("on_inconclusive", "pass"), ("threshold", 0.8), ("top_n", 3),
         ("method", "balanced"), ("distance", "cosine"), ("assignment", "hard"),
-        ("per_indicator", True), ("random_state", 0),
+        ("per_indicator", True), ("random_state", 0), ("fail_when", "beyond_chance"),
     }  # fmt: skip
