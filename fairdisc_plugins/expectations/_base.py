@@ -12,7 +12,7 @@ from fairdisc_plugins.expectations._metric import BATCH_METRIC
 from fairdisc_plugins.gates._gate import Gate, Judgement, status_of
 
 
-class FairnessExpectation(inside.Expectation, Gate):  # type: ignore[misc]
+class FairnessExpectation(inside.ExpectationHooks, Gate):  # type: ignore[misc]
     row_condition: inside.RowConditionType = Field(
         default=None, description="Check only the rows that meet it."
     )

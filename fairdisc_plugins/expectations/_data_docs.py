@@ -54,6 +54,8 @@ def _intervals(details: Mapping[str, Any], threshold: float) -> dict[str, Any] |
     findings = [f for f in details.get("findings", []) if "label" in f and f["value"] is not None]
     if not findings:
         return None
+    order = list(STATUS_WORDS)
+    findings[1:] = sorted(findings[1:], key=lambda finding: order.index(finding["verdict"]))
     marks = [x for f in findings for key in ("low", "value", "high") if (x := f[key]) is not None]
     low, high = min(*marks, threshold), max(*marks, threshold)
     margin = 0.08 * (high - low) or 0.1

@@ -8,7 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from fairdisc_plugins.expectations import _internals as inside
-from fairdisc_plugins.gates._conditions import as_pandas, is_spark, select_rows
+from fairdisc_plugins.gates._conditions import (
+    as_pandas,
+    is_spark,
+    read_condition,
+    rows_where,
+    select_rows,
+)
 from fairdisc_plugins.tables import SqlSource, connection_url
 
 _ROWS = "fairdisc_batch_rows"
@@ -29,8 +35,24 @@ def validating(data: Any, columns: list[str] | None) -> Iterator[Callable[[Seque
             yield partial(inside.validate, database, f"SELECT * FROM {_ROWS}")
         finally:
             database.close()
+    elif isinstance(data, SqlSource):
+        yield partial(_validate_loaded, data, columns, {})
     else:
         yield partial(inside.validate, inside.PandasExecutionEngine(), as_pandas(data, columns))
+
+
+def _validate_loaded(
+    source: SqlSource, columns: list[str] | None, frames: dict[str, Any], expectations: Any
+) -> list[Any]:
+    """The database applies each row condition, as pandas would treat blanks in another way."""
+    results = []
+    for expectation in expectations:
+        condition = read_condition(getattr(expectation, "row_condition", None))
+        if (key := repr(condition)) not in frames:
+            frames[key] = as_pandas(rows_where(source, condition), columns)
+        whole = expectation.copy(update={"row_condition": None}) if condition else expectation
+        results += inside.validate(inside.PandasExecutionEngine(), frames[key], [whole])
+    return results
 
 
 def _can_connect(data: Any) -> bool:

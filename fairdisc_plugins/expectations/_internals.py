@@ -65,8 +65,8 @@ except (AttributeError, ImportError) as error:
     raise _unsupported(error) from error
 
 
-class Expectation(BatchExpectation):
-    """Gives public names to the methods that GX calls."""
+class ExpectationHooks(BatchExpectation):
+    """Passes the private methods that GX calls on to a gate."""
 
     def _validate(self, metrics: Any, runtime_configuration: Any = None, *_: Any, **__: Any) -> Any:
         return self.result_from(metrics)  # type: ignore[attr-defined]

@@ -101,9 +101,7 @@ def test_copies_of_a_person_are_not_more_evidence(gate, arguments):
     if gate.__name__ == "ExpectSensitiveLeakageToBeBelow":
         assert (narrow.outcome, wide.outcome) == ("fail", "pass")
     else:
-        widths = [
-            max(x["high"] - x["low"] for x in verdict.findings) for verdict in (narrow, wide)
-        ]
+        widths = [max(x["high"] - x["low"] for x in verdict.findings) for verdict in (narrow, wide)]
         assert widths[1] > 1.5 * widths[0]
 
 
@@ -131,7 +129,10 @@ def test_a_suite_of_the_release_opens_and_runs(biased):
         (lambda suite: suite["expectations"][0].update(severity="low"), "severity"),
         (lambda suite: suite["expectations"][0]["kwargs"].update(treshold=1), "treshold"),
         (lambda suite: suite["expectations"][0]["kwargs"].update(model="{}"), "is damaged"),
-        (lambda suite: suite["expectations"][0]["kwargs"].update(row_condition={}), "row_condition"),
+        (
+            lambda suite: suite["expectations"][0]["kwargs"].update(row_condition={}),
+            "row_condition",
+        ),
     ],
 )
 def test_a_slip_in_a_suite_file_is_named(change, words, tmp_path, biased):

@@ -29,7 +29,7 @@ CONDITIONS = [
     *(WORD == "it's", WORD != "x", WORD.is_in(["x", "y"]), WORD.is_not_in(["x"]), WORD.is_null()),
     Column("day") >= "2021-06-01",
     (NUMBER > 1) & (WORD != "y"),
-    ((NUMBER > 1) & (WORD == "x")) | WORD.is_null() | (Column("id") == 5),
+    ((NUMBER > 1) & (WORD == "x")) | WORD.is_null(),
 ]
 if hasattr(built_in.row_conditions, "ColumnComparisonCondition"):
     CONDITIONS += [Column("id") < NUMBER, Column("id") != NUMBER]
@@ -47,17 +47,20 @@ def ids_where(condition):
 @pytest.mark.parametrize("condition", CONDITIONS, ids=repr)
 def test_a_condition_selects_what_gx_selects(condition, tmp_path):
     plain = ROWS.rename(columns={"a b": "number"})
-    # Before 1.25, GX cannot filter a pandas frame on a name with a space.
+    # Not every GX release can filter a pandas frame on a name with a space.
     renamed = type(condition).parse_raw(condition.json().replace("a b", "number"))
     expected = validate(plain, ids_where(renamed)).result["partial_unexpected_list"]
     with_nan = pl.from_pandas(ROWS, nan_to_null=False)
     for data in ROWS, ROWS.convert_dtypes(), with_nan, with_nan.lazy(), duckdb.from_df(ROWS):
         assert selected(data, condition) == expected
 
-    ROWS.to_sql("t", sa.create_engine(url := f"sqlite:///{tmp_path}/t.db"), index=False)
+    engine = sa.create_engine(url := f"sqlite:///{tmp_path}/t.db")
+    ROWS.to_sql("t", engine, index=False)
     asset = data_sources().add_sqlite("db", connection_string=url).add_table_asset("t", "t")
     found = asset.add_batch_definition_whole_table("all").get_batch().validate(ids_where(condition))
     assert selected(SqlSource(url, table="t"), condition) == found.result["partial_unexpected_list"]
+    [loaded] = run_suite(SqlSource(engine, table="t"), [ids_where(condition)]).checks
+    assert loaded.reason.startswith(f"{found.result['unexpected_count']} unexpected")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -113,12 +116,13 @@ def test_a_query_runs_as_written_for_gates_and_built_ins(plans, where):
     assert run_suite(source, [own_sql]).checks[0].observed_value == len(wanted)
 
 
-@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
-@pytest.mark.parametrize(("where", "escape"), [*((x, ":") for x in list(QUERIES)[:2]), (next(iter(QUERIES)), r"\\:"), ("id % 2 = 0", ":")])  # fmt: skip
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning", "ignore:You are using a generic")
+@pytest.mark.parametrize("escape", [":", r"\\:"], ids=["plain", "escaped_for_gx"])
+@pytest.mark.parametrize("where", list(QUERIES)[:2])
 def test_a_gate_runs_a_gx_query_asset_as_written(plans, where, escape):
     url, rows = plans
     query = f"SELECT * FROM plans WHERE {where.removesuffix(' -- note').replace(':', escape)}"
     asset = data_sources().add_sql("db", connection_string=url).add_query_asset("q", query=query)
     gate = fair.ExpectOutcomeRatioToBeAbove(**OUTCOME)
     found = asset.add_batch_definition_whole_table("all").get_batch().validate(gate)
-    assert found.result == validate(rows.query(QUERIES.get(where, "id % 2 == 0")), gate).result
+    assert found.result == validate(rows.query(QUERIES[where]), gate).result

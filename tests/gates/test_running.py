@@ -148,7 +148,9 @@ def test_parameters(biased):
             status({"$PARAMETER": parameter})
     with pytest.raises(DefinitionError, match="no parameter 'y'; it has 'x'"):
         status({"$PARAMETER": "x"}, x=0.2, y=0.9)
-    assert Ratio(**OUTCOME, threshold={"$PARAMETER": "x"}).run(biased).verdict.outcome == "unchecked"
+    assert (
+        Ratio(**OUTCOME, threshold={"$PARAMETER": "x"}).run(biased).verdict.outcome == "unchecked"
+    )
 
 
 def test_a_users_own_gx_class_keeps_its_defaults_and_its_logic(biased):
