@@ -1,6 +1,7 @@
 """One column in memory, read once into a form that is quick to code and count."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,24 +11,25 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api import types
 
-from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers
+from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, row_batches
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Categories, Coding
 from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._labels import label_key
-from fairdisc_plugins.tables._profile import MAX_LEVELS, Kind, Profile, is_mostly_unique
+from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Kind, Profile, is_mostly_unique
 from fairdisc_plugins.tables._values import (
     BLANK,
+    NESTED,
     Reading,
     TextColumn,
     ValueOptions,
     as_text,
-    nested_reading,
 )
 
 Factors: TypeAlias = tuple[Ints, NDArray[Any]]
 
+_COMMON_WORDS = 8
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["timedelta", "timedelta64"], "number"),
@@ -72,7 +74,7 @@ class Column:
             return self._given_reading()
         first = self.series.iloc[self.stored_factors[0].argmax()] if len(self.series) else None
         if isinstance(first, list | tuple | dict | set | np.ndarray):
-            return nested_reading(self.name)
+            return NESTED
         return self.text.reading(self._options)
 
     @property
@@ -106,8 +108,15 @@ class Column:
     @cached_property
     def stored_factors(self) -> Factors:
         """As `factors`, before any text is read."""
+        array = self.series.array
+        if isinstance(array, pd.Categorical):
+            is_used = np.zeros(len(array.categories) + 1, bool)
+            for rows in row_batches(len(array)):
+                is_used[array.codes[rows]] = True
+            if is_used[:-1].all():
+                return _factors(array.codes, array.categories)
         try:
-            return _factors(*self.series.array.factorize())
+            return _factors(*array.factorize())
         except (TypeError, NotImplementedError):  # Lists and records cannot be hashed.
             return _factors(*self.series.map(str, na_action="ignore").array.factorize())
 
@@ -139,9 +148,9 @@ class Column:
         elif is_mostly_unique(distinct, n_rows):
             values, found = values[:0], found[:0]
         profile = Profile(self.name, self.kind, values, found.weight, n_rows, distinct, found.rows)
-        if profile.is_identifier:
+        if self.reading.refusal and (profile.is_identifier or _seldom_repeats(profile)):
             self.reading.check()
-        return profile
+        return replace(profile, is_nested=self.reading.is_nested)
 
     def encode(self, coding: Coding) -> Ints:
         if isinstance(coding, Bins):
@@ -215,5 +224,11 @@ class Column:
             raise self.reading.not_numbers(self.name) from None
 
 
+def _seldom_repeats(profile: Profile) -> bool:
+    """Whether labels would tell nothing, but for a few common ones such as a blank."""
+    rows = np.sort(profile.value_rows)[:-_COMMON_WORDS]
+    return len(rows) > max(FEW_VALUES, rows.sum() / 2)
+
+
 def _factors(index: Ints, values: Any) -> Factors:
-    return index.astype(np.min_scalar_type(-len(values) - 1)), np.asarray(values)
+    return index.astype(np.min_scalar_type(-len(values) - 1), copy=False), np.asarray(values)

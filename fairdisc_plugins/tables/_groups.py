@@ -1,5 +1,6 @@
 """The groups that one or more columns divide the rows into."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,9 +16,11 @@ from fairdisc_plugins.tables._counts import Counts
 def number_combinations(columns: Iterable[tuple[Ints, int]], n_rows: int) -> Ints:
     """Give each distinct combination of codes a number, in order of first appearance.
 
-    Each column comes with the count of codes that it can hold.
+    Each column comes with the count of codes that it can hold, which may start at -1.
     """
-    key, span = np.zeros(n_rows, np.int64), 1
+    columns = list(columns)
+    is_small = math.prod(n_codes for _, n_codes in columns) < 2**31
+    key, span = np.zeros(n_rows, np.int32 if is_small else np.int64), 1
     for codes, n_codes in columns:
         if span * n_codes >= 2**63:
             key, seen = pd.factorize(key)
@@ -25,7 +28,7 @@ def number_combinations(columns: Iterable[tuple[Ints, int]], n_rows: int) -> Int
         key *= n_codes
         key += codes
         span *= n_codes
-    return pd.factorize(key)[0]
+    return pd.factorize(key, size_hint=1024)[0]
 
 
 def one_row_of_each(cell: Ints) -> Ints:

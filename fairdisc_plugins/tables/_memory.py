@@ -25,9 +25,12 @@ from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
 from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
-from fairdisc_plugins.tables._table import Table, check_names
+from fairdisc_plugins.tables._table import MAX_CELLS, Table, check_names
 
 Reader: TypeAlias = Callable[[], Column]
+
+_MANY_ROWS = 4 * MAX_CELLS
+_FIRST_ROWS = 10_000
 
 
 class MemoryTable(Table):
@@ -54,6 +57,10 @@ class MemoryTable(Table):
     @property
     def counts(self) -> Counts:
         return Counts.of_rows(np.ones(self.n_rows)) if self._counts is None else self._counts
+
+    @property
+    def is_clustered(self) -> bool:
+        return self._cluster_ranks is not None
 
     @cached_property
     def clusters(self) -> Ints | None:
@@ -102,6 +109,11 @@ class MemoryTable(Table):
         ranks = cluster_ranks(self.column(name))
         counts = in_clusters(self.counts, ranks)
         return MemoryTable(self._readers, self.n_rows, counts, self._hidden | {name}, ranks)
+
+    def narrow(self, columns: Sequence[str]) -> "MemoryTable":
+        if self.n_rows < _MANY_ROWS or self.is_clustered:
+            return self
+        return self.remember(("narrow", frozenset(columns)), partial(self._narrow, columns))
 
     def profiles(self, columns: Sequence[str]) -> list[Profile]:
         return [
@@ -165,6 +177,20 @@ class MemoryTable(Table):
 
     def complete(self, columns: Sequence[str]) -> "MemoryTable":
         return self.remember(("complete", frozenset(columns)), partial(self._complete, columns))
+
+    def _narrow(self, columns: Sequence[str]) -> "MemoryTable":
+        """One row for each combination of values, if they are few, as an engine would give."""
+        read = [self.column(name) for name in columns]
+        first = (column.take(np.arange(_FIRST_ROWS)).stored_factors[1] for column in read)
+        if any(len(values) > _FIRST_ROWS / 10 for values in first):
+            return self
+        factors = (column.stored_factors for column in read)
+        cell = number_combinations(((x, len(values) + 1) for x, values in factors), self.n_rows)
+        member = one_row_of_each(cell)
+        if len(member) > MAX_CELLS:
+            return self
+        readers = {column.name: partial(column.take, member) for column in read}
+        return MemoryTable(readers, len(member), self._tally(cell, (len(member),)))
 
     def _complete(self, columns: Sequence[str]) -> "MemoryTable":
         present = np.ones(self.n_rows, bool)

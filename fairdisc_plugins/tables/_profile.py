@@ -39,6 +39,8 @@ class Profile:
     distinct: int
     value_rows: Floats
     """The rows that hold each of `values`."""
+    is_nested: bool = False
+    """Whether the values are lists or records, which are read only as labels."""
 
     @property
     def is_complete(self) -> bool:

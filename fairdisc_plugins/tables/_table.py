@@ -70,6 +70,11 @@ class Table(ABC):
     def columns(self) -> list[str]:
         """The columns, without those that hold the weights and the clusters."""
 
+    @property
+    @abstractmethod
+    def is_clustered(self) -> bool:
+        """Whether rows come in clusters, so that `weight_sq` only bounds their noise."""
+
     @abstractmethod
     def profiles(self, columns: Sequence[str]) -> list[Profile]:
         """Each column's distribution, from which its levels or quantile edges follow."""

@@ -36,6 +36,7 @@ def answers(table):
     groups, bins = table.groups([SEX]), choose_coding(table.profiles(["dose"])[0], 3)
     scorer = Scorer(np.zeros(2), (), (), ("dose",), np.array([[-1.0, 1]]), np.ones((1, 2)))
     sample = table.narrow(["sex", "dose"]).sample(["sex", "dose"], 100, 0)
+    assert all(x.is_clustered for x in (table, sample, table.narrow(["sex"])))
     return {
         "groups": arrays(groups.counts),
         "crosstab": arrays(table.crosstabs(groups, [bins])[0]),

@@ -2,6 +2,7 @@
 
 import sqlite3
 import traceback
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -33,7 +34,7 @@ def gate(**changes):
 
 def why_unchecked(result):
     assert result.success is False
-    assert result.result["details"]["reason"].startswith("Could not check")
+    assert result.result["details"]["checked"] is False
     assert PASSWORD not in str(result.to_json_dict())
     return result.result["details"]["reason"]
 
@@ -189,7 +190,8 @@ def test_identifiers_stay_in_the_engine(store, traffic):
         scores = [proxy_scores(x, sensitive="sex", method=method) for x in (data, frame)]
         assert_same(*scores)
     assert_same(*(measures.sensitive_leakage(x, sensitive="sex").auc for x in (data, frame)))
-    assert "identifier" in refusal(lambda: measures.group_discrepancy(data, groups="sex"))
+    named = partial(measures.group_discrepancy, data, groups="sex", indicators=["name", "hired"])
+    assert "identifier" in refusal(named)
     assert not any("Private" in str(result.to_pydict()) for _, result in traffic)
 
 

@@ -139,8 +139,12 @@ def test_codes_identifiers_and_few_labels_stay_text(place):
         ([f"{abs(x):,.0f}" for x in PAY], "decimals or thousands"),
         ([f"{j % 12 + 1}/{j % 11 + 1}/{1800 + j}" for j in range(N_ROWS)], "day or the month"),
         ([*MOMENTS[1:].strftime("%d/%m/%Y"), "30/02/2020"], "dates, but also 1 other value"),
+        ([*map(str, PAY), *["withheld"] * 400], "numbers, but also"),
+        ([f"{x / 1000:.3f}k" for x in PAY], "a form that cannot be read"),
+        ([moment.ctime() for moment in MOMENTS], "a form that cannot be read"),
+        ([str(moment - MOMENTS[0]) for moment in MOMENTS], "a form that cannot be read"),
     ],
-    ids=["stray", "strays", "code", "units", "comma", "order", "no such day"],
+    ids=["stray", "strays", "code", "units", "comma", "order", "day", "word", "k", "ctime", "span"],
 )
 def test_what_cannot_be_read_is_not_an_identifier(place, values, fault):
     with pytest.raises(DataError, match=fault) as caught:
@@ -225,8 +229,19 @@ def test_times_bytes_and_nested_values(place, request):
         if name in table.columns:
             assert_same(table.profiles([name])[0].values, np.unique(expected))
     if "list" in table.columns:
-        with pytest.raises(DataError, match="lists or records"):
-            table.profiles(["list"])
+        assert [p.is_nested for p in table.profiles(["list", "bytes"])] == [True, False]
+
+
+def test_lists_and_records_written_as_text(place):
+    frame = pd.DataFrame(
+        {
+            "list": [f"[{x}, 1]" for x in PAY],
+            "record": [f'{{"pay": {x}}}' for x in PAY],
+            "key": [f"{{{j}-ab}}" for j in range(N_ROWS)],
+        }
+    )
+    profiles = as_table(place(frame)).profiles(list(frame))
+    assert [profile.is_nested for profile in profiles] == [True, True, False]
 
 
 def test_zoned_nanoseconds_in_duckdb():

@@ -27,6 +27,7 @@ from fairdisc_plugins.tables._remote._tally import (
     pack,
     tally_each,
 )
+from fairdisc_plugins.tables._values import NESTED
 
 _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
@@ -100,13 +101,13 @@ class Profiler:
         found = self._tally_of(name)
         count = self._in_all_rows.get(name)
         if found is None or self._rows.ranked.get(name, 1) is None:
-            return None if count is None else count.profile(name)
+            return count and replace(count.profile(name), is_nested=self._is_nested(name))
         [profile] = found.table.profiles([name])
         if self._rows.is_text(name) and name not in self._rows.ranked:
             self._rows.readings.setdefault(name, found.table.column(name).reading)
         if count is not None and name in self._rows.ranked:
             # Ranks merge spellings, and rare values.
-            return replace(profile, distinct=count.distinct)
+            return replace(profile, distinct=count.distinct, is_nested=self._is_nested(name))
         return profile
 
     def spellings(self, name: str) -> NDArray[Any]:
@@ -116,6 +117,9 @@ class Profiler:
         index, values = found.table.column(name).stored_factors
         rows = np.bincount(index.astype(np.intp) + 1, found.stored_rows, len(values) + 1)[1:]
         return values[np.argsort(-rows, kind="stable")]
+
+    def _is_nested(self, name: str) -> bool:
+        return self._rows.readings.get(name) == NESTED
 
     def _tally_of(self, name: str) -> Tally | None:
         return next((found for found in self.tallies if found.covers({name: None})), None)

@@ -11,6 +11,9 @@ from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql
 from fairdisc_plugins.tables._values import (
+    MISSING_FORMS,
+    NESTED,
+    NOT_VALUES,
     NUMBER_FORMS,
     UNIT,
     UNITS,
@@ -19,7 +22,6 @@ from fairdisc_plugins.tables._values import (
     ValueOptions,
     choose_reading,
     form_of,
-    nested_reading,
 )
 
 if TYPE_CHECKING:
@@ -27,8 +29,6 @@ if TYPE_CHECKING:
 
 _MANY = 100
 """With more distinct values than this, it matters only which forms occur, unless some are stray."""
-_NO_VALUE = {Form.BLANK, Form.MARKER, Form.NONE}
-_NEVER_READ = {Form.CODE, Form.OTHER}
 
 
 def cannot_parse(name: str) -> DataError:
@@ -67,7 +67,7 @@ def read_in_engine(
     if name in options.text:
         return Reading()
     if rows.storage(name) == "nested":
-        return nested_reading(name)
+        return NESTED
     source = rows.plain({"x": rows.stored(name)}).subquery()
     if totals is None:
         totals = rows.one_row(form_totals(rows.dialect, source.c.x, options))
@@ -78,10 +78,10 @@ def read_in_engine(
     if Form.GIVEN_DATE in forms and forms & {*NUMBER_FORMS}:
         # Some amounts look like 20240131 by chance.
         return read_in_engine(rows, name, None, distinct, replace(options, date_format=None))
-    if forms <= _NO_VALUE | _NEVER_READ:
+    if forms <= MISSING_FORMS | {Form.CODE, Form.OTHER}:
         return Reading()
     units = [unit for j, unit in enumerate(UNITS) if unit_bits >> j & 1]
-    if distinct > _MANY and not forms & _NEVER_READ:
+    if distinct > _MANY and not forms & NOT_VALUES:
         found = dict.fromkeys(forms, _MANY)
         reading = choose_reading(name, found, units, replace(options, all_text=False))
         if reading.holds != "text":

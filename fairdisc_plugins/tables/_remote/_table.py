@@ -85,6 +85,10 @@ class RemoteTable(Table):
         hidden = self._rows.weights, self._rows.clusters
         return [name for name in self._scope or self._names if name not in hidden]
 
+    @property
+    def is_clustered(self) -> bool:
+        return self._rows.clusters is not None
+
     def narrow(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
             self._profiler.count_first_rows(columns)
@@ -92,7 +96,7 @@ class RemoteTable(Table):
             is_ranked = any(name in self._rows.ranked for name in columns)
             found = None if is_ranked else self._joint(dict.fromkeys(columns))
             # A tally has no clusters to give to a sample.
-            return self._within(columns) if found is None or self._rows.clusters else found.table
+            return self._within(columns) if found is None or self.is_clustered else found.table
 
         return self.remember(("narrow", frozenset(columns)), work)
 

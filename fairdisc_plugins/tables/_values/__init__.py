@@ -13,10 +13,19 @@ from fairdisc_plugins.tables._values._patterns import (
     capturing,
     compiled,
 )
-from fairdisc_plugins.tables._values._rule import Reading, choose_reading, nested_reading
+from fairdisc_plugins.tables._values._rule import (
+    MISSING_FORMS,
+    NESTED,
+    NOT_VALUES,
+    Reading,
+    choose_reading,
+)
 
 __all__ = [
     "BLANK",
+    "MISSING_FORMS",
+    "NESTED",
+    "NOT_VALUES",
     "NO_VALUE",
     "NUMBER_FORMS",
     "UNIT",
@@ -33,7 +42,6 @@ __all__ = [
     "compiled",
     "decimal_mark",
     "form_of",
-    "nested_reading",
     "parse",
     "read_columns",
     "unwrap",

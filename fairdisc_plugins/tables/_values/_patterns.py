@@ -31,7 +31,11 @@ class Form(IntEnum):
     DAY_THEN_NAME = 14
     NAME_THEN_DAY = 15
     TIME = 16
-    OTHER = 17
+    NESTED = 17
+    """A list of numbers, or a record in JSON."""
+    UNREADABLE = 18
+    """An amount or a time in some other form."""
+    OTHER = 19
 
 
 NUMBER_FORMS = [form for form in Form if Form.WHOLE <= form <= Form.COMMA_OR_THOUSANDS]
@@ -127,6 +131,13 @@ _NOT_A_DATE = (
     r"(?:\d{4}[-/.])?(?:0?2[-/.]3[01]|(?:0?[469]|11)[-/.]31)(?:[^0-9].*)?"
     r"|(?:3[01][-/.]0?2|31[-/.](?:0?[469]|11))[-/.].*|\d\d?[-.]\d\d?[-.]\d\d"
 )
+_UNREADABLE = (
+    # 45.3k, 31250 SEK, Rs. 12.50
+    r"[-+$€£]?\d[0-9,]*(?:\.\d+ ?[a-z°µ][a-z/]{0,7}| [a-z]{3,7})|[a-z]{2,3}\.? \d[0-9,]*\.\d+"
+    # 3 days 04:00:00, 37:15:00, and timestamps with words in them
+    r"|-?\d+ days?,? \+?[0-9:.]+|\d+:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?"
+    r"|[0-9/.-]{8,10}[ t]\d\d:\d\d[0-9:.]* ?[a-z/_]{3,30}|[a-z]{3} [a-z]{3} +\d+ [0-9:]{8} .{4,12}"
+)
 
 
 def date_pattern(date_format: str) -> str:
@@ -162,6 +173,7 @@ def forms(date_format: str | None) -> list[tuple[str, Form]]:
         (r"^-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$", Form.POINT),
         (ISO, Form.YEAR_FIRST),
         ("(?i)^[a-z]{1,2}[-_0-9]|@|[0-9][a-df][0-9]", Form.OTHER),
+        (r'(?s)^(?:\[[ \[]*-?[0-9][-+.0-9e]*[, ].*\]|\[?\{"[^"]*":.*\}\]?)$', Form.NESTED),
         (BLANK, Form.BLANK),
         (_whole_text(_MARKER), Form.MARKER),
         (_whole_text("none"), Form.NONE),
@@ -174,6 +186,7 @@ def forms(date_format: str | None) -> list[tuple[str, Form]]:
         (_whole_text(_NOT_A_DATE), Form.OTHER),
         (_whole_text(either), Form.DAY_OR_MONTH_FIRST),
         *((pattern, form) for form, pattern in DATES.items()),
+        (_whole_text(_UNREADABLE), Form.UNREADABLE),
     ]
     given = [(date_pattern(date_format), Form.GIVEN_DATE)] if date_format else []
     return [(capturing(pattern), form) for pattern, form in [*given, *found]]

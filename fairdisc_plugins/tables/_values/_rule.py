@@ -11,7 +11,8 @@ from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._patterns import DATES, Form, date_pattern
 
 _MOST_STRAYS = 3
-_NO_VALUE = {Form.BLANK, Form.MARKER, Form.NONE}
+NOT_VALUES = {Form.CODE, Form.NESTED, Form.UNREADABLE, Form.OTHER}
+MISSING_FORMS = {Form.BLANK, Form.MARKER, Form.NONE}
 _EITHER_MARK = {Form.WHOLE, Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS}
 _MARKS = {".": {Form.POINT, *_EITHER_MARK}, ",": {Form.COMMA, *_EITHER_MARK}}
 _DATE_FORMS = {
@@ -32,6 +33,7 @@ class Reading:
     """Whether the values keep their spelling, and are parsed only where numbers are asked for."""
     refusal: str | None = None
     """Why text that is neither labels nor an identifier cannot be read."""
+    is_nested: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -47,16 +49,12 @@ class Reading:
             raise DataError(self.refusal)
 
 
-def nested_reading(name: str) -> Reading:
-    return Reading(
-        refusal=f"Column {quoted(name)} holds lists or records, which cannot be read. Give each "
-        "of their parts a column of its own, or leave the column out."
-    )
+NESTED = Reading(is_nested=True)
 
 
 def marks_that_fit(found: Collection[Form]) -> list[str]:
     """The decimal marks under which every value is a number."""
-    return [mark for mark, forms in _MARKS.items() if set(found) - _NO_VALUE <= forms]
+    return [mark for mark, forms in _MARKS.items() if set(found) - MISSING_FORMS <= forms]
 
 
 def choose_reading(
@@ -71,10 +69,17 @@ def choose_reading(
     For some forms, `examples` gives the values that may be named, and where the first one is.
     """
     found = {form: n for form, n in found.items() if n}
-    forms = set(found) - _NO_VALUE
+    forms = set(found) - MISSING_FORMS
     is_few = sum(found[form] for form in forms) <= FEW_VALUES
     if not forms or name in options.text or (is_few and Form.NONE in found):
         return Reading()
+    if 2 * found.get(Form.NESTED, 0) > sum(found[form] for form in forms):
+        return NESTED
+    if 2 * found.get(Form.UNREADABLE, 0) > sum(found[form] for form in forms):
+        return Reading(
+            refusal=f"Column {quoted(name)} seems to hold amounts or times, in a form that cannot "
+            "be read. Convert the column, or leave it out."
+        )
     as_labels = is_few and not options.all_text
 
     def refuse(fault: str, flags: str) -> Reading:
@@ -113,7 +118,7 @@ def choose_reading(
     kind, fitting = max(kinds, key=lambda kind: sum(found.get(form, 0) for form in kind[1]))
     strays = forms - fitting
     n_fitting, n_strays = (sum(found[form] for form in x) for x in (forms & fitting, strays))
-    is_mixed = not is_few and not strays & {Form.OTHER, Form.CODE}
+    is_mixed = not is_few and not strays & NOT_VALUES
     is_nearly = n_fitting > FEW_VALUES and n_strays <= _MOST_STRAYS
     # Keys are often whole numbers with some letters or leading zeros among them.
     times = 2 if forms & fitting != {Form.WHOLE} else 50 if Form.CODE in strays else 9
