@@ -1,6 +1,11 @@
 """What a column is for. Each role has one policy, which every gate, audit and fix follows."""
 
-from fairdisc_plugins.roles._compared_groups import MIN_GROUP_ROWS, RARE_GROUPS, ComparedGroups
+from fairdisc_plugins.roles._compared_groups import (
+    MIN_GROUP_ROWS,
+    RARE_GROUPS,
+    ComparedGroups,
+    GroupChoice,
+)
 from fairdisc_plugins.roles._favorable import choose_favorable
 from fairdisc_plugins.roles._features import LevelFeatures, fit_features
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
@@ -29,6 +34,7 @@ __all__ = [
     "RARE_GROUPS",
     "ComparedGroups",
     "GroupBins",
+    "GroupChoice",
     "LevelFeatures",
     "Outcomes",
     "Scope",

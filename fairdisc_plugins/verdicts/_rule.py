@@ -51,7 +51,7 @@ class Rule:
     def judge(self, evidence: Evidence) -> Verdict:
         """Raises a `DataError` if the data cannot answer for a part that matters."""
         faults = list(evidence.faults)
-        thin = [groups for groups in evidence.groupings if groups.is_benchmark.sum() < 2]
+        thin = [groups for groups in evidence.groupings if groups.is_sizeable.sum() < 2]
         if thin or all(part.is_small.all() for part in evidence.comparisons):
             faults = [*faults, *map(say.too_few_groups, thin)] or list(evidence.unjudged)
             raise DataError(say.first_few(faults) or "There was nothing to compare.")

@@ -57,7 +57,7 @@ def small_groups(groupings: Sequence[ComparedGroups]) -> str:
 
 
 def too_few_groups(groups: ComparedGroups) -> str:
-    n_sizeable = int(groups.is_benchmark.sum())
+    n_sizeable = int(groups.is_sizeable.sum())
     return (
         f"A verdict needs two groups of at least {MIN_GROUP_ROWS} rows, missing values aside, and "
         f"{listing(groups.columns)} has {'only one' if n_sizeable else 'none'} among "
