@@ -34,53 +34,53 @@ def test_a_rise_is_the_frozen_models_value_less_the_baselines(baseline):
     batch, before = draw(1, shares=[*shares_apart(0.3), EVEN]), Baseline.from_json(baseline).result
     now = group_discrepancy(batch, groups="group", model=before.model)
     drift = discrepancy_drift(batch, baseline=baseline)
-    pd.testing.assert_frame_equal(drift.matrix, now.matrix - before.matrix)
-    assert drift.judge(0.1).outcome == "fail"
-    assert "'g0' and 'g1'" in drift.judge(0.1).reason
+    # What noise adds at 800 rows a group is under 0.01.
+    pd.testing.assert_frame_equal(drift.matrix, now.matrix - before.matrix, atol=0.01)
+    verdict = drift.judge(0.1)
+    assert (verdict.outcome, verdict.observed) == ("fail", drift.value)
+    assert "'g0' and 'g1'" in verdict.reason
 
 
 def test_an_old_gap_or_a_closing_one_is_not_drift():
-    apart = [*shares_apart(0.4), EVEN]
-    baseline = Baseline.fit(draw(0, shares=apart), groups="group")
-    for batch in draw(1, shares=apart), draw(2):
+    apart, sizes = [*shares_apart(0.4), EVEN], [4000] * 3
+    baseline = Baseline.fit(draw(0, sizes, apart), groups="group", n_components=6)
+    for batch in draw(1, sizes, apart), draw(2):
         assert discrepancy_drift(batch, baseline=baseline).judge(0.1).outcome == "pass"
 
 
-def test_a_shift_in_a_large_group_does_not_convict_a_tiny_one(baseline):
+def test_a_shift_in_a_large_group_does_not_convict_a_tiny_one():
+    baseline = Baseline.fit(draw(0, [2000, 2000, 20]), groups="group", n_components=6)
     shifted = [shares_apart(0.05)[0]] * 3
-    outcomes = [
-        discrepancy_drift(draw(seed, [5000, 5000, 4], shifted), baseline=baseline)
-        .judge(0.1)
-        .outcome
-        for seed in range(10)
-    ]
-    assert "fail" not in outcomes
+    for seed in range(10):
+        drift = discrepancy_drift(draw(seed, [5000, 5000, 6], shifted), baseline=baseline)
+        assert drift.judge(0.1).outcome == "pass"
 
 
 def test_new_and_vanished_groups_are_named(baseline):
     drift = discrepancy_drift(draw(1).replace({"g2": "fresh", "g0": "G0 "}), baseline=baseline)
     assert (drift.new_groups, drift.vanished_groups) == (["fresh"], ["g2"])
-    verdict = drift.judge(0.1)
-    assert verdict.outcome == "pass"
-    assert verdict.reason.endswith("new groups: 'fresh'; vanished groups: 'g2'.")
+    assert "New groups: 'fresh'." in drift.notes
+    with pytest.raises(DataError, match="'g2' is gone"):
+        drift.judge(0.1)
 
 
-def test_a_new_group_far_from_the_rest_fails(baseline):
-    batch = draw(1, [800] * 4, [EVEN, EVEN, EVEN, np.eye(6)[0]])
-    assert discrepancy_drift(batch, baseline=baseline).judge(0.1).outcome == "fail"
+def test_a_new_group_passes_only_if_it_is_like_the_rest(baseline):
+    for shares, outcome in (EVEN, "pass"), (np.eye(6)[0], "fail"):
+        batch = draw(1, [800] * 4, [EVEN, EVEN, EVEN, shares])
+        assert discrepancy_drift(batch, baseline=baseline).judge(0.1).outcome == outcome
 
 
 def test_groups_that_are_all_new_cannot_be_checked(baseline):
-    with pytest.raises(DataError, match="new groups: 'x' and 'y'"):
+    with pytest.raises(DataError, match="these are new: 'x' and 'y'"):
         discrepancy_drift(draw(1).replace({"g0": "x", "g1": "y"}), baseline=baseline).judge(0.1)
 
 
 def test_unseen_levels_are_named_and_cannot_hide_a_gap(baseline):
-    batch = draw(1).assign(q0=lambda f: "only " + f["group"])
+    batch = draw(1).assign(q0=lambda f: ("only " + f["group"]).where(f.index % 3 == 0, f["q0"]))
     drift = discrepancy_drift(batch, baseline=baseline)
     assert drift.unseen_levels == {"q0": ["only g0", "only g1", "only g2"]}
-    assert drift.judge(0.5).outcome == "fail"
-    assert "on 'q0'" in drift.judge(0.5).reason
+    assert drift.judge(0.3).outcome == "fail"
+    assert "on 'q0'" in drift.judge(0.3).reason
 
 
 def test_bins_weights_and_options_are_frozen(adult):

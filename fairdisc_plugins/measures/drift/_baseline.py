@@ -1,34 +1,47 @@
 """A baseline for drift: a frozen model, and each group's class and indicator counts."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from fairdisc_plugins._utils.arguments import check_choice
+from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins._utils.stored import reading, require
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
+from fairdisc_plugins.measures.drift._rare import merge_levels, without_rare_labels
 from fairdisc_plugins.roles import ComparedGroups
 from fairdisc_plugins.stats.distances import Distance
-from fairdisc_plugins.tables import Coding, Counts, coding_from_json, coding_to_json
+from fairdisc_plugins.tables import (
+    Categories,
+    Coding,
+    Counts,
+    Groups,
+    coding_from_json,
+    coding_to_json,
+)
 
-_FORMAT, _VERSION = "fairdisc-baseline", 1
+_FORMAT, _VERSION = "fairdisc-baseline", 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baseline:
-    """A discrepancy result that can be stored, and that later batches are compared with."""
+    """A discrepancy result that can be stored, and that later batches are compared with.
+
+    It names no group or level that under five rows have.
+    """
 
     result: DiscrepancyResult
 
     def __post_init__(self) -> None:
         _ = self.classes
+        object.__setattr__(self, "result", without_rare_labels(self.result))
 
     @property
     def classes(self) -> LatentClasses:
@@ -65,6 +78,8 @@ class Baseline:
                 for coding, counts in result.level_counts.items()
             ],
         }
+        if None in result.left_out:
+            document["dropped"] = _counts_to_json(result.left_out[None])
         return json.dumps(document, allow_nan=False, separators=(",", ":"))
 
     @classmethod
@@ -89,14 +104,21 @@ class Baseline:
             levels: dict[Coding, Counts] = {}
             for entry in document["indicators"]:
                 coding = coding_from_json(entry)
-                levels[coding] = _counts_from_json(entry["counts"], (len(codes), coding.n_codes))
+                counts = _counts_from_json(entry["counts"], (len(codes), coding.n_codes))
+                merged, places = _merged(coding)
+                levels[merged] = merge_levels(counts, places, merged.n_codes)
             columns = sorted(coding.column for coding in levels)
             require(columns in ([], sorted(model.columns)), "its indicators are not the model's")
+            groups, merge = _compared_groups(codings, codes, classes)
+            left_out: dict[str | None, Counts] = {}
+            if "dropped" in document:
+                left_out[None] = merge(_counts_from_json(document["dropped"], (len(codes),)))
             result = DiscrepancyResult(
-                groups=ComparedGroups(codings, codes, classes.sum(axis=1)),
-                class_counts=classes,
+                groups=groups,
+                class_counts=merge(classes),
                 class_names=order,
-                level_counts=levels,
+                level_counts={coding: merge(counts) for coding, counts in levels.items()},
+                left_out=left_out,
                 distance=document["distance"],
                 assignment=document["assignment"],
                 fitted=model,
@@ -111,6 +133,32 @@ class Baseline:
         )
 
 
+def _merged(coding: Coding) -> tuple[Coding, Ints]:
+    """With the labels that only version 1 told apart as one, and each old code's new one."""
+    return (
+        coding.merged() if isinstance(coding, Categories) else (coding, np.arange(coding.n_codes))
+    )
+
+
+def _compared_groups(
+    codings: tuple[Coding, ...], codes: Ints, classes: Counts
+) -> tuple[ComparedGroups, Callable[[Counts], Counts]]:
+    """The groups, and what turns stored counts into theirs. Version 1 may hold rare groups, and
+    groups whose labels now count as one."""
+    codings, new_codes = zip(*map(_merged, codings), strict=True)
+    codes = np.column_stack([new[old] for new, old in zip(new_codes, codes.T, strict=True)])
+    distinct, places = np.unique(codes, axis=0, return_inverse=True)
+    members = np.arange(len(distinct))[:, None] == places.ravel()
+
+    def joined(counts: Counts) -> Counts:
+        return counts.map(lambda values: members @ values)
+
+    sizes = joined(classes.sum(axis=1))
+    # Soft classes share each row, and their sum must not fall just short of a limit.
+    groups = ComparedGroups.of(Groups(codings, distinct, replace(sizes, rows=sizes.rows.round(6))))
+    return groups, lambda counts: groups.merge(joined(counts))
+
+
 def _counts_to_json(counts: Counts) -> dict[str, Any]:
     """Weights are stored only where they are not just the rows."""
     stored = {"rows": counts.rows.tolist()}
@@ -119,7 +167,7 @@ def _counts_to_json(counts: Counts) -> dict[str, Any]:
     return stored
 
 
-def _counts_from_json(stored: Mapping[str, Any], shape: tuple[int, int]) -> Counts:
+def _counts_from_json(stored: Mapping[str, Any], shape: tuple[int, ...]) -> Counts:
     keys = ("rows", "weight", "weight_sq") if len(stored) > 1 else ("rows",)
     arrays = np.array([stored[key] for key in keys], float)
     require(arrays.shape[1:] == shape, "a table of counts has the wrong shape")

@@ -1,22 +1,22 @@
 """Score a batch with a baseline's frozen model."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._utils.wording import quoted
-from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.latent import MAX_INDICATOR_LEVELS
+from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.measures.discrepancy._classes import count_classes, unseen_notes
+from fairdisc_plugins.measures.discrepancy._frozen import find_blind_spots
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import DiscrepancyResult
 from fairdisc_plugins.measures.drift._baseline import Baseline
+from fairdisc_plugins.measures.drift._groups import MatchedGroups
+from fairdisc_plugins.measures.drift._indicators import IndicatorDrift, finer_coding
 from fairdisc_plugins.measures.drift._result import DriftResult
 from fairdisc_plugins.roles import find_groups
-from fairdisc_plugins.tables import Bins, Categories, Coding, Counts, Table, WeightType, as_table
+from fairdisc_plugins.tables import MIN_NAMED_ROWS, Bins, WeightType, as_table
 
 
 def discrepancy_drift(
@@ -25,8 +25,11 @@ def discrepancy_drift(
     baseline: Baseline | DiscrepancyResult | str | Mapping[str, Any],
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
 ) -> DriftResult:
     """How far each pair's discrepancy has risen since a baseline. Nothing is refitted.
+
+    `weights`, `weight_type` and `clusters` are the batch's, as in `group_discrepancy`.
 
     Examples
     --------
@@ -37,50 +40,63 @@ def discrepancy_drift(
     'pass'
     """
     baseline = Baseline.read(baseline)
-    before, model, table = baseline.result, baseline.classes, as_table(data, weights, weight_type)
+    before, model = baseline.result, baseline.classes
+    table = as_table(data, weights, weight_type, clusters=clusters)
     group_columns, columns = table.resolve(before.groups.columns), table.resolve(model.columns)
     table = table.narrow([*group_columns, *columns])
-    edges = {c.column: c.edges for c in before.groups.codings if isinstance(c, Bins)}
+    # None keeps a column uncut that the baseline left so, whatever this batch's size would choose.
+    cuts = {c.column: c.edges if isinstance(c, Bins) else None for c in before.groups.codings}
     rows = IndicatorRows.read(
-        table, find_groups(table, group_columns, edges), columns, model.settings.missing
+        table, find_groups(table, group_columns, cuts), columns, model.settings.missing
     )
-    table, groups = rows.table, rows.groups
+    table, groups = rows.table, MatchedGroups(before.groups, rows.groups)
 
-    widened = [_with_new_levels(table, *entry) for entry in before.level_counts.items()]
-    codings = [coding for coding, _ in widened]
-    classes = groups.merge(count_classes(model, table, rows.found, before.assignment == "soft"))
-    now = replace(
-        before,
-        groups=groups,
-        class_counts=classes[:, before.class_names],
-        level_counts=rows.count_levels(codings).counts,
-        other_counts=None,
-        notes=unseen_notes(model, table, per_indicator=bool(codings)),
+    profiles = table.profiles(table.resolve([coding.column for coding in before.level_counts]))
+    found = rows.count_levels(list(map(finer_coding, before.level_counts, profiles)))
+    dropped = None
+    if None in found.left_out:
+        nobody = before.groups.counts.map(np.zeros_like)
+        dropped = before.left_out.get(None, nobody), found.left_out[None]
+    levels, filled = [], {}
+    for (coding, old), (finer, new) in zip(
+        before.level_counts.items(), found.counts.items(), strict=True
+    ):
+        blank = before.groups.counts - old.sum(axis=1) + old[:, coding.missing_code]
+        filled[coding.column] = 1 - blank.weight.sum() / before.groups.counts.weight.sum()
+        left_out = (blank, found.left_out[finer.column]) if finer.column in found.left_out else None
+        levels.append(IndicatorDrift(groups, coding, old, finer, new, left_out or dropped))
+
+    classes = count_classes(model, table, rows.found, before.assignment == "soft")
+    gone, blind = groups.blind_spots(), find_blind_spots(model, rows, bool(levels), filled)
+    notes = [*groups.notes, *rows.groups.notes, *found.notes]
+    notes += unseen_notes(model, table, per_indicator=True)
+    notes += [
+        f"New levels of {quoted(x.finer.column)}: {listing(x.unseen_levels, 3)}."
+        for x in levels
+        if x.unseen_levels
+    ]
+    now = DiscrepancyResult(
+        groups=rows.groups,
+        class_counts=rows.groups.merge(classes)[:, before.class_names],
+        class_names=before.class_names,
+        level_counts=dict(x.named for x in levels),
+        distance=before.distance,
+        assignment=before.assignment,
+        fitted=model,
+        left_out=found.left_out,
     )
-    unseen = {
-        new.column: list(new.labels[len(old.labels) :])
-        for old, new in zip(before.level_counts, codings, strict=True)
-        if len(new.labels) > len(old.labels)
-    }
-    return DriftResult(replace(before, level_counts=dict(widened)), now, unseen)
+    faults = [*gone.faults, *blind.faults, *_groups_gone_blank(levels)]
+    unjudged = [*gone.unjudged, *blind.unjudged]
+    return DriftResult(before, now, groups, levels, dropped, faults, unjudged, notes)
 
 
-def _with_new_levels(table: Table, coding: Coding, counts: Counts) -> tuple[Coding, Counts]:
-    """Give each level that the baseline lacks a code of its own. Lumped together, two new levels
-    that each mark one group would hide the gap between them."""
-    [column] = table.resolve(coding.column)
-    if not isinstance(coding, Categories):
-        return replace(coding, column=column), counts
-    [profile] = table.profiles([column])
-    if profile.distinct > 2 * MAX_INDICATOR_LEVELS:
-        raise DataError(
-            f"Indicator {quoted(column)} has {profile.distinct:,} levels, where the baseline has "
-            f"{len(coding.levels):,}."
-        )
-    found = Categories.of(profile).levels
-    codes = zip(found, coding.encode(found), strict=True)
-    new = [level for level, code in codes if code == coding.unseen_code]
-    widened = counts.map(
-        lambda values: np.insert(values, [coding.missing_code] * len(new), 0, axis=1)
-    )
-    return Categories(column, (*coding.levels, *new)), widened
+def _groups_gone_blank(levels: list[IndicatorDrift]) -> Iterator[str]:
+    """Where blanks are ignored, a group that has nothing else drops out of the comparison."""
+    for x in levels:
+        groups = x.groups
+        was_filled = np.append(x.before.rows.sum(axis=1) / groups.before.counts.rows, 1.0)
+        is_due = was_filled[groups.places] * groups.now.counts.rows >= 3 * MIN_NAMED_ROWS
+        is_lost = ~groups.now.is_small & is_due & (x.now.rows.sum(axis=1) < MIN_NAMED_ROWS)
+        if is_lost.any():
+            lost = listing(groups.now.labels[g] for g in np.flatnonzero(is_lost))
+            yield f"The indicator {quoted(x.finer.column)} is blank for nearly all of {lost}."
