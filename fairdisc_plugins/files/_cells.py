@@ -100,8 +100,8 @@ def coded(text: Any) -> Any:
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     n_values = len(text.dictionary)
     code = pa.int8() if n_values < 2**7 else pa.int16() if n_values < 2**15 else pa.int32()
-    values = text.dictionary.cast(pa.large_string())
-    return pa.DictionaryArray.from_arrays(text.indices.cast(code), values, safe=False)
+    kind = pa.dictionary(code, pa.large_string())
+    return text if text.type == kind else text.cast(kind)
 
 
 def gather(batches: Iterable[Any]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairdisc_plugins.files._cells import gather
 from fairdisc_plugins.files._source import Source
 from fairdisc_plugins.files._text import TextFile
 
@@ -41,17 +40,23 @@ def load(first: list[Any], rest: Iterator[Any], file: TextFile) -> Any:
     """DuckDB would parse CSV again for every count, and by rules of its own. So the columns that
     are needed are parsed once, as a small file's are, and go to disk only if they must."""
     connection, names = _connect(), first[0].schema.names
-    rows = connection.from_arrow(pa.table(gather(first)))
+    rows = connection.from_arrow(_as_table(first))
     first.clear()
     if part := take(rest)[0]:
         rows.create("cells")
         rows = connection.table("cells")
     while part:
-        connection.from_arrow(pa.table(gather(part))).insert_into("cells")
+        connection.from_arrow(_as_table(part)).insert_into("cells")
         part = take(rest)[0]
     pa.default_memory_pool().release_unused()
     kept = (f"#{j + 1} AS {quote_name(x)}" for j, x in enumerate(names) if x not in file.empty)
     return rows.project(", ".join(kept))
+
+
+def _as_table(batches: list[Any]) -> Any:
+    """Each batch keeps its own codes, at the width of the widest."""
+    schema = pa.unify_schemas([batch.schema for batch in batches], promote_options="permissive")
+    return pa.Table.from_batches(batch.cast(schema) for batch in batches)
 
 
 def _connect() -> Any:

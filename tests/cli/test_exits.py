@@ -79,6 +79,24 @@ def test_a_signal_leaves_no_rows_behind(tmp_path, name):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["in.parquet", "scratch"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals to handle.")
+def test_a_signal_removes_the_table_of_a_large_file(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    unfair(100_000).to_csv(tmp_path / "in.csv", index=False)
+    code = f"from fairdisc_plugins.files import _large; _large.MOST_CELLS = 10; {MAIN[-1]}"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, "audit", "in.csv"],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(scratch)},
+    ) as process:
+        while not list(scratch.glob("*/*.wal")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.terminate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["in.csv", "scratch"]
+
+
 def test_the_terminal_gets_text_not_commands(capsys):
     say("[red]\x1b]0;title\x07\u202e")
     assert capsys.readouterr().out == "[red]\\x1b]0;title\\x07\\u202e\n"
