@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 import pandas as pd
 
-from fairdisc_plugins.expectations import run_suite
+from fairdisc_plugins import run_suite
 
 SUITE = Path(__file__).parents[1] / "adult.json"
 
@@ -22,7 +22,10 @@ def is_fair(people: pd.DataFrame) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         passed=not result.blocks,
         description=result.headline,
-        metadata={check.description: f"{check.status}: {check.reason}" for check in result.checks},
+        metadata={
+            check.description: " ".join([f"{check.status}: {check.reason}", *check.notes])
+            for check in result.checks
+        },
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairdisc_plugins.expectations import run_suite
+from fairdisc_plugins import run_suite
 
 SUITE = Path(__file__).parents[1] / "adult.json"
 

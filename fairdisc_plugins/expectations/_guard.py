@@ -91,9 +91,15 @@ def _guard_project(suites: inside.ExpectationsStore, context: FileDataContext) -
 def _guard_before_saving(suites: inside.ExpectationsStore, suite: Any) -> None:
     has_gate = any(isinstance(expectation, Gate) for expectation in suite["expectations"])
     opted_out = os.environ.get(OPT_OUT, "0") not in ("", "0")
-    context = inside.context_of(suites)
-    if has_gate and not opted_out and isinstance(context, FileDataContext):
+    if not has_gate or opted_out:
+        return
+    if isinstance(context := inside.context_of(suites), FileDataContext):
         _guard_project(suites, context)
+    elif not (context or isinstance(suites, store.ExpectationsStore)) and inside.is_on_disk(suites):
+        raise DefinitionError(
+            "The suite was not saved, as its project is not GX's current one, and so could not be "
+            f"guarded. Open it again with gx.get_context, or set {OPT_OUT}=1."
+        )
 
 
 def _refuse_empty_suite(_: object, suite: Any) -> None:

@@ -4,6 +4,7 @@ raises, so that no suite runs or is saved without its gates."""
 import functools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import great_expectations as gx
@@ -31,7 +32,8 @@ try:
     from great_expectations.core.batch import Batch
     from great_expectations.core.batch_spec import RuntimeQueryBatchSpec
     from great_expectations.core.suite_parameters import parse_suite_parameter
-    from great_expectations.data_context.store import ExpectationsStore
+    from great_expectations.data_context.data_context.context_factory import project_manager
+    from great_expectations.data_context.store import ExpectationsStore, TupleFilesystemStoreBackend
     from great_expectations.execution_engine import (
         PandasExecutionEngine,
         SparkDFExecutionEngine,
@@ -54,11 +56,7 @@ try:
 
     # Overriding or wrapping a name that GX no longer has would fail in silence.
     _ = BatchExpectation._validate, BatchExpectation._build_evr, gx.ExpectationSuite._store
-    _ = (
-        ExpectationsStore.serialize,
-        ExpectationsStore.deserialize,
-        ExpectationsStore()._data_context,
-    )
+    _ = ExpectationsStore.serialize, ExpectationsStore.deserialize, type(project_manager)._project
     _ = SuiteValidator.validate_expectation_suite, Validator._determine_progress_bars
     _ = SqlAlchemyExecutionEngine._build_selectable_from_batch_spec, Validator.graph_validate
 except (AttributeError, ImportError) as error:
@@ -99,7 +97,15 @@ def wrap(owner: type, name: str, before: Callable[..., None]) -> None:
 
 
 def context_of(store: ExpectationsStore) -> Any:
-    return store._data_context
+    """The context that a store belongs to, or None. Older releases know only the current one."""
+    with suppress(gx.exceptions.DataContextRequiredError):
+        if project_manager.get_expectations_store() is store:
+            return project_manager._project
+    return getattr(store, "data_context", None)
+
+
+def is_on_disk(store: ExpectationsStore) -> bool:
+    return isinstance(store.store_backend, TupleFilesystemStoreBackend)
 
 
 def store_of(suite: gx.ExpectationSuite) -> ExpectationsStore:

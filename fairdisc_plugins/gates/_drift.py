@@ -53,7 +53,7 @@ class ExpectGroupDiscrepancyDriftToBeBelow(ThresholdGate):
             "new_groups": result.new_groups[:MOST_GROUPS],
             "vanished_groups": result.vanished_groups[:MOST_GROUPS],
             "unseen_levels": {column: levels[:5] for column, levels in unseen},
-            "notes": getattr(result, "notes", result.now.notes),
+            "notes": result.notes,
         }
 
     def needed_columns(self) -> list[str] | None:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
-from fairdisc_plugins.expectations import run_suite
+from fairdisc_plugins import run_suite
 
 ROOT = Path(__file__).parents[2]
 SUITES = ROOT / "example_suites"

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import great_expectations as gx
 import pytest
@@ -147,6 +148,13 @@ def test_every_way_to_save_a_gate_installs_the_guard(context, tmp_path, gate, ro
     # This makes GX rewrite its config from memory.
     batch_definition(context)
     assert GUARD in config(tmp_path).read_text()
+
+
+def test_a_project_that_is_not_the_current_one_is_guarded_or_refused(context, tmp_path, gate):
+    gx.get_context(mode="ephemeral")
+    with suppress(DefinitionError):
+        context.suites.add(gx.ExpectationSuite("fairness", [gate]))
+    assert suite_file(tmp_path).exists() == (GUARD in config(tmp_path).read_text())
 
 
 def test_a_store_of_the_users_own_refuses_the_save(tmp_path, gate, monkeypatch):
