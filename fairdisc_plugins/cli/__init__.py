@@ -49,7 +49,7 @@ app.command()(debias)
 app.command()(compare)
 app.command()(init)
 app.command()(demo)
-app.command()(warm)
+app.command(short_help="Compile the numeric code ahead of time.")(warm)
 
 
 def main() -> None:

@@ -99,7 +99,7 @@ def test_rows_with_no_outcome_or_no_weight_are_kept():
 
 def test_an_age_is_cut_and_the_record_says_how(folder):
     unfair(3000).assign(age=np.resize(np.arange(20, 70), 3000)).to_csv("in.csv", index=False)
-    assert "'age' is cut into" in debias("--sensitive", "age").out
+    assert "'age' is cut into" in debias("--sensitive", "age", "--bins", "age=5").out
     assert record(folder)["group_bins"] == {"age": [29, 39, 49, 59]}
 
 
@@ -160,7 +160,8 @@ def test_ignored_columns_keep_their_values():
 
 
 def test_codes_are_groups_when_text_says_so(folder):
-    unfair(3000).assign(area=np.arange(3000) % 25 + 100).to_csv("in.csv", index=False)
+    unfair(3000).assign(area=np.arange(3000) % 25 + 100.5).to_csv("in.csv", index=False)
+    assert "is cut into" in debias("--sensitive", "area").out
     assert "is cut into" not in debias("--sensitive", "area", "--text", "area").out
     assert not record(folder).get("group_bins")
 
