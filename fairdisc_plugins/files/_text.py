@@ -114,7 +114,7 @@ class TextFile:
             if len(empty) < len(batch):
                 yield batch.take(np.delete(np.arange(len(batch)), empty)) if len(empty) else batch
 
-    def _parse(self, read: list[str], wanted: Sequence[str]) -> Iterator[Any]:
+    def _parse(self, read: list[str], wanted: Sequence[str], threads: bool = True) -> Iterator[Any]:
         source, names, ragged = self.source, self.layout.names, []
 
         def on_ragged(row: Any) -> str:
@@ -132,7 +132,7 @@ class TextFile:
                         skip_rows=self._n_lines_above,
                         encoding=source.encoding,
                         block_size=self._block_bytes,
-                        use_threads=False,  # Threads lose the line numbers.
+                        use_threads=threads,
                     ),
                     arrow_csv.ParseOptions(
                         delimiter=self.delimiter,
@@ -151,6 +151,8 @@ class TextFile:
         except pa.ArrowInvalid as error:
             if "UTF8" in str(error):
                 raise UnicodeError from None
+            if ragged and threads:  # They lose the line's number, so it is found again without.
+                deque(self._parse(read, wanted, threads=False), maxlen=0)
             if not ragged:
                 raise DataError(
                     f"{source.name} has a quote that is never closed, or one very long row."
