@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+import pandas as pd
 from pydantic.v1 import Field
 
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.gates._arguments import Labels, Name, Names, Number, Parameter, is_parameter
-from fairdisc_plugins.gates._details import Bars, Details, extremes
+from fairdisc_plugins.gates._details import MOST_GROUPS, Bars, Details, extremes, leading
 from fairdisc_plugins.gates._gate import Topic
-from fairdisc_plugins.gates._grouped import GroupsGate
+from fairdisc_plugins.gates._grouped import BenchmarkGate
 from fairdisc_plugins.measures import (
     GapMetric,
     LabelBias,
@@ -20,19 +21,27 @@ from fairdisc_plugins.measures import (
     outcome_rates,
     prediction_gaps,
 )
+from fairdisc_plugins.measures.outcomes._error_rates import is_ratio, needs_target
 from fairdisc_plugins.tables import Table
 from fairdisc_plugins.verdicts import Verdict
 
 
-class OutcomeGate(GroupsGate):
-    favorable_label: Labels = Field(description="The favourable outcome, or a list of them.")
+class OutcomeGate(BenchmarkGate):
+    favorable_label: Labels | None
+    strata_columns: Names | None = Field(
+        default=None, description="Legitimate factors, within which the groups are compared."
+    )
 
     def _outcome_arguments(self) -> dict[str, Any]:
-        return self._group_arguments() | {"favorable_label": self.favorable_label}
+        return self._group_arguments() | {
+            "favorable_label": self.favorable_label,
+            "strata": self.strata_columns,
+        }
 
 
 class LabelGate(OutcomeGate):
     target_column: Name = Field(description="The true outcome.")
+    favorable_label: Labels = Field(description="The favourable outcome, or a list of them.")
 
     advice = (
         "Ask whether the outcome was decided and recorded fairly, as a model trained on it is "
@@ -47,6 +56,10 @@ class ExpectOutcomeRatioToBeAbove(LabelGate):
 
     threshold: Number = Field(
         default=0.8, description="The smallest ratio of two groups' rates allowed."
+    )
+    compare_adverse: bool | Parameter = Field(
+        default=True,
+        description="Whether the adverse outcome is compared too, where nearly all are spared it.",
     )
 
     sentence = (
@@ -65,10 +78,17 @@ class ExpectOutcomeRatioToBeAbove(LabelGate):
     is_floor = True
 
     def measure(self, table: Table) -> OutcomeRates:
-        return outcome_rates(table, **self._outcome_arguments(), target=self.target_column)
+        own = {"target": self.target_column, "compare_adverse": self.compare_adverse}
+        return outcome_rates(table, **self._outcome_arguments() | own)
 
     def details(self, result: OutcomeRates, verdict: Verdict) -> Details:
-        return {"rates": extremes(result.rates), "notes": result.notes}
+        return {
+            "rates": extremes(result.rates),
+            "benchmark": result.benchmark,
+            "impact_ratios": _lowest_ratios(result.by_group),
+            "left_out": leading(pd.Series(result.left_out, dtype=float)),
+            "notes": result.notes,
+        }
 
 
 class ExpectLabelBiasToBeBelow(LabelGate):
@@ -76,7 +96,6 @@ class ExpectLabelBiasToBeBelow(LabelGate):
 
     metric: LabelMetric | Parameter = Field(description="The metric.")
     threshold: Number = Field(description="The largest size of the metric allowed.")
-    strata_columns: Names | None = Field(default=None, description="The strata, which CDDL needs.")
 
     sentence = (
         "The label bias metric {metric} for {target_column} may not pass {threshold} between any "
@@ -85,8 +104,7 @@ class ExpectLabelBiasToBeBelow(LabelGate):
     scale = "0 is no difference"
 
     def measure(self, table: Table) -> LabelBias:
-        arguments = self._outcome_arguments()
-        return label_bias(table, **arguments, target=self.target_column, strata=self.strata_columns)
+        return label_bias(table, **self._outcome_arguments(), target=self.target_column)
 
     def details(self, result: LabelBias, verdict: Verdict) -> Details:
         return {
@@ -112,19 +130,29 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     target_column: Name | None = Field(
         default=None, description="The true outcome, which demographic parity does not need."
     )
-    prediction_column: Name = Field(description="The model's decisions, in the target's labels.")
+    favorable_label: Labels | None = Field(
+        default=None,
+        description="The favourable outcome, or a list of them. A cutoff with no target "
+        "takes none.",
+    )
+    prediction_column: Name = Field(
+        description="The model's decisions, in the target's labels; or with a cutoff, its scores."
+    )
+    cutoff: Number | None = Field(
+        default=None, description="A score at or above it is the favourable decision."
+    )
     metric: GapMetric | Parameter = Field(description="The rates that are compared.")
-    threshold: Number = Field(description="The largest gap between two groups allowed.")
+    threshold: Number = Field(description="The largest gap allowed or, for a ratio, the smallest.")
 
     sentence = (
-        "The {metric} gap of {prediction_column} may not pass {threshold} between any two groups "
-        "of {group_columns}."
+        "The {metric} of {prediction_column} may not {pass} {threshold} between any two groups of "
+        "{group_columns}."
     )
     advice = (
         "Do not promote this model. Retrain it with `DebiasedClassifier`, with `max_gap` a little "
         "under this threshold, and look at every gap: closing one can open another."
     )
-    scale = "0 is the same rate, 0.1 is ten points apart"
+    scale = "a gap of 0, or a ratio of 1, is the same rate"
     bar_charts: ClassVar = {
         "selection_rate": Bars("Share of each group given the favourable decision"),
         "tpr": Bars("The same share, among those whose true outcome is favourable"),
@@ -134,7 +162,11 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
 
     def measure(self, table: Table) -> PredictionGaps:
         columns = {"target": self.target_column, "prediction": self.prediction_column}
-        return prediction_gaps(table, **self._outcome_arguments() | columns)
+        return prediction_gaps(table, **self._outcome_arguments() | columns, cutoff=self.cutoff)
+
+    @property
+    def is_floor(self) -> bool:  # type: ignore[override]
+        return is_ratio(self.metric)
 
     def details(self, result: PredictionGaps, verdict: Verdict) -> Details:
         rates = result.by_group.reindex(columns=list(self.bar_charts))
@@ -143,6 +175,31 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        needs_target = self.metric != "demographic_parity" and not is_parameter(self.metric)
-        if needs_target and self.target_column is None:
+        if (
+            self.target_column is None
+            and not is_parameter(self.metric)
+            and needs_target(self.metric)
+        ):
             raise DefinitionError(f"{self.metric} compares error rates, so give target_column.")
+        if self.favorable_label is None and self._reads_labels:
+            raise DefinitionError("Give favorable_label.")
+
+    def _unused(self) -> Iterator[tuple[str, str]]:
+        yield from super()._unused()
+        if not self._reads_labels:
+            yield "favorable_label", "with a cutoff and no target_column"
+
+    def _words(self) -> dict[str, str]:
+        words = super()._words() | {"pass": "fall below" if self.is_floor else "pass"}
+        words["metric"] += "" if self.is_floor else " gap"
+        words["prediction_column"] += "" if self.cutoff is None else f", cut at {words['cutoff']},"
+        return words
+
+    @property
+    def _reads_labels(self) -> bool:
+        return self.cutoff is None or self.target_column is not None
+
+
+def _lowest_ratios(by_group: pd.DataFrame) -> list[dict[Any, Any]]:
+    lowest = by_group.sort_values("ratio", kind="stable").head(MOST_GROUPS).round(4)
+    return lowest.rename_axis("group").reset_index().to_dict("records")

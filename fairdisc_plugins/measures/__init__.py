@@ -9,9 +9,9 @@ from fairdisc_plugins.measures.drift._baseline import Baseline
 from fairdisc_plugins.measures.drift._measure import discrepancy_drift
 from fairdisc_plugins.measures.drift._result import DriftResult
 from fairdisc_plugins.measures.leakage._measure import LeakageResult, sensitive_leakage
+from fairdisc_plugins.measures.outcomes._error_rates import GapMetric
 from fairdisc_plugins.measures.outcomes._label_bias import LabelBias, label_bias
 from fairdisc_plugins.measures.outcomes._prediction_gaps import (
-    GapMetric,
     PredictionGaps,
     prediction_gaps,
 )

@@ -19,6 +19,7 @@ from fairdisc_plugins.roles._indicators import (
 from fairdisc_plugins.roles._naming import list_groups
 from fairdisc_plugins.roles._outcomes import (
     Outcomes,
+    decide_at,
     read_both_outcomes,
     read_decisions,
     read_outcomes,
@@ -43,6 +44,7 @@ __all__ = [
     "choose_scope",
     "choose_strata",
     "columns_to_scan",
+    "decide_at",
     "default_indicators",
     "find_each_grouping",
     "find_groups",

@@ -66,6 +66,8 @@ class ComparedGroups(Groups):
     reference: int | None = None
     left_out: Mapping[Label, float] = field(default_factory=dict)
     """The rows of each group that the user's choice left out."""
+    n_unnamed: int = 0
+    """How many other groups were too small to name."""
 
     @classmethod
     def of(
@@ -112,7 +114,16 @@ class ComparedGroups(Groups):
             if reference < 0:
                 raise DataError("The reference group is among the groups that are left out.")
         counts = _merge(groups.counts, places)
-        return cls(groups.codings, codes, counts, places, tuple(notes), reference, left_out)
+        return cls(
+            groups.codings,
+            codes,
+            counts,
+            places,
+            tuple(notes),
+            reference,
+            left_out,
+            int(in_pool.sum()),
+        )
 
     def merge(self, counts: Counts) -> Counts:
         """From counts by the groups that were found, those by these groups."""

@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fairdisc_plugins._utils.arguments import as_list
+from fairdisc_plugins._utils.arguments import as_list, check_number
 from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.tables import MIN_NAMED_ROWS, Categories, Counts, Table, label_key
+from fairdisc_plugins.tables import (
+    MIN_NAMED_ROWS,
+    Bins,
+    Categories,
+    Coding,
+    Counts,
+    Table,
+    label_key,
+)
 
 MAX_OUTCOMES = 100
 _BLANKS = {"nan", "nat", "null", "na", "n/a", "#n/a", "<na>", "\\n", "?"}
@@ -28,7 +36,7 @@ _MOST_CODED_DECISIONS = 3
 class Outcomes:
     """Each array has an entry for each of the coding's codes."""
 
-    coding: Categories
+    coding: Coding
     is_favorable: Flags
     is_known: Flags
     """False for a missing value, and for a word such as "N/A" that stands for one."""
@@ -63,7 +71,7 @@ class Outcomes:
 
     @property
     def label_keys(self) -> list[str | None]:
-        return [*map(label_key, self.coding.levels), None, None]
+        return [*map(label_key, self.coding.labels), None, None]
 
 
 def read_outcomes(
@@ -120,7 +128,7 @@ def read_decisions(
     is_shown = truth is not None and truth.is_favorable.any()
     decisions = read_outcomes(table, column, favorable_label, must_occur=not is_shown)
     if truth is None or truth.is_constant:
-        n_numbers = sum(not isinstance(label, str) for label in decisions.coding.levels)
+        n_numbers = sum(not isinstance(label, str) for label in decisions.coding.labels)
         if n_numbers > _MOST_CODED_DECISIONS and len(as_list(favorable_label)) == 1:
             raise DataError(
                 f"{quoted(column)} holds {decisions.name()}, which look like scores. Turn them "
@@ -137,6 +145,28 @@ def read_decisions(
             f"{truth.name()}. They must use the same labels, so turn scores into decisions first."
         )
     return replace(decisions, is_known=decisions.is_known & ~strays)
+
+
+def decide_at(table: Table, column: str, cutoff: float) -> Outcomes:
+    """Read scores as decisions, where one at or above `cutoff` is favourable."""
+    cutoff, [profile] = check_number("cutoff", cutoff, -1e308), table.profiles([column])
+    try:
+        scores = profile.values.astype(float) if profile.kind != "date" else np.empty(0)
+    except ValueError:
+        scores = np.empty(0)
+    if not len(scores):
+        raise DataError(f"A cutoff needs scores, but {quoted(column)} does not hold numbers.")
+    # Probabilities against a cutoff of 50 would give everyone one decision, and no gap.
+    low, high = scores.min(), scores.max()
+    if low < high and (
+        cutoff > 1 >= high or cutoff < 1 <= low or not 2 * low - high < cutoff < 2 * high - low
+    ):
+        raise DataError(
+            f"The cutoff of {cutoff:g} is not on the scale of the scores in {quoted(column)}."
+        )
+    is_favorable, is_known = np.array([[0, 1, 0, 0], [1, 1, 0, 0]], bool)
+    coding = Bins(column, (float(np.nextafter(cutoff, -np.inf)),))
+    return Outcomes(coding, is_favorable, is_known, np.zeros(4))
 
 
 def _read(table: Table, column: str, wanted: list[str | None]) -> Outcomes:

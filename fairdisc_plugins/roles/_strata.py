@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from fairdisc_plugins._utils.wording import listing, quoted
-from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.roles._compared_groups import MIN_GROUP_ROWS
 from fairdisc_plugins.roles._identifiers import is_identifier
 from fairdisc_plugins.tables import Bins, Categories, Coding, Profile, Table, choose_coding
@@ -13,8 +13,12 @@ MAX_STRATA = 10_000
 _QUANTILES = 5
 
 
-def choose_strata(table: Table, columns: Sequence[str]) -> tuple[list[Coding], list[str]]:
+def choose_strata(
+    table: Table, columns: Sequence[str], compared: Sequence[str] = ()
+) -> tuple[list[Coding], list[str]]:
     """A coding for each column, and a note for each that is cut into bins."""
+    if both := [name for name in columns if name in compared]:
+        raise DefinitionError(f"{listing(both)} is compared, so it cannot be a stratum column too.")
     profiles = table.profiles(columns)
     if empty := [profile.column for profile in profiles if not profile.distinct]:
         raise DataError(f"The stratum column {listing(empty)} has no values.")

@@ -75,9 +75,9 @@ def test_rows_with_no_label_can_fail_or_keep_a_pass_from_being_proven():
 
 
 def test_a_batch_that_lies_mostly_in_small_groups_does_not_pass():
-    small = {f"s{k}": (27, 29) for k in range(30)}
-    assert rates(a=(190, 200), b=(190, 200)).judge().outcome == "pass"
-    assert rates(a=(190, 200), b=(190, 200), **small).judge().outcome == "inconclusive"
+    small = {f"s{k}": (22, 29) for k in range(40)}
+    assert rates(a=(300, 400), b=(300, 400)).judge().outcome == "pass"
+    assert rates(a=(300, 400), b=(300, 400), **small).judge().outcome == "inconclusive"
 
 
 def test_groups_of_under_five_are_not_named_but_are_judged_together():

@@ -14,9 +14,8 @@ from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures.outcomes import _label_comparisons as compare
-from fairdisc_plugins.measures.outcomes._rate_comparisons import without_rare_rates
-from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, count_outcomes
-from fairdisc_plugins.roles import GroupBins, choose_strata, find_groups
+from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, outcome_rates
+from fairdisc_plugins.roles import GroupBins
 from fairdisc_plugins.stats import label_metrics as metrics
 from fairdisc_plugins.stats.distances import pair_batches
 from fairdisc_plugins.stats.label_metrics import LabelMetric
@@ -28,8 +27,10 @@ from fairdisc_plugins.verdicts import Evidence, Judged
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelBias(Judged, Plottable):
     outcome_rates: OutcomeRates
-    by_stratum: Counts | None
-    """Groups x strata x (unfavourable, favourable)."""
+
+    @property
+    def by_stratum(self) -> Counts | None:
+        return self.outcome_rates.by_stratum
 
     @property
     def notes(self) -> list[str]:
@@ -68,7 +69,9 @@ class LabelBias(Judged, Plottable):
             return rates.evidence_of(*compare.compare_within_strata(rates, self.by_stratum))
         if metric == "CI":
             # The groups that are too small to name are the most outnumbered of all.
-            return rates.evidence_of(compare.compare_sizes(rates), rates.groups.notes)
+            return rates.evidence_of(
+                compare.compare_sizes(rates), rates.groups.notes * bool(rates.groups.n_unnamed)
+            )
         if metric == "DPL":
             return rates.evidence_of(compare.compare_proportions(rates))
         return rates.evidence_of(compare.compare_distributions(rates, str(metric)))
@@ -96,7 +99,10 @@ def label_bias(
     groups: Columns,
     target: str,
     favorable_label: Any = None,
+    reference: Any = None,
     strata: Columns | None = None,
+    min_group_share: float = 0.0,
+    exclude_groups: Any = (),
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
     clusters: str | None = None,
@@ -113,17 +119,16 @@ def label_bias(
     >>> label_bias(frame, groups="g", target="y").pairs.loc[("a", "b"), ["CI", "DPL"]].tolist()
     [0.3333333333333333, 0.25]
     """
-    table = as_table(data, weights, weight_type, clusters=clusters)
-    group_columns, [target], within = map(table.resolve, (groups, target, strata))
-    if set(within) & {*group_columns, target}:
-        raise DefinitionError("A stratum column cannot be the target or a group column.")
-    table = table.narrow(list(dict.fromkeys([*group_columns, target, *within])))
-    found = find_groups(table, group_columns, group_bins)
-    rates = count_outcomes(table, found, target, favorable_label)
-    if not within:
-        return LabelBias(rates, None)
-    codings, notes = choose_strata(table, within)
-    rates.notes.extend(notes)
-    joint = rates.outcomes.split(table.joint_counts(found, [*codings, rates.outcomes.coding]))
-    by_stratum = rates.groups.merge(joint.map(lambda values: values.reshape(len(found), -1, 2)))
-    return LabelBias(rates, without_rare_rates(by_stratum, rates.groups))
+    return LabelBias(
+        outcome_rates(
+            as_table(data, weights, weight_type, clusters=clusters),
+            groups=groups,
+            target=target,
+            favorable_label=favorable_label,
+            reference=reference,
+            strata=strata,
+            min_group_share=min_group_share,
+            exclude_groups=exclude_groups,
+            group_bins=group_bins,
+        )
+    )

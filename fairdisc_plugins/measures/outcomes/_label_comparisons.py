@@ -6,9 +6,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, ratio, shares_of
-from fairdisc_plugins._utils.wording import listing, quoted, short
+from fairdisc_plugins._utils.wording import quoted, short
 from fairdisc_plugins.measures.outcomes._blanks import Value, blank_labels
-from fairdisc_plugins.measures.outcomes._rate_comparisons import compare_rates, ordered_pairs
+from fairdisc_plugins.measures.outcomes._rate_comparisons import (
+    compare_rates,
+    groups_without_counterparts,
+    ordered_pairs,
+)
 from fairdisc_plugins.measures.outcomes._rates import OutcomeRates
 from fairdisc_plugins.stats import distances
 from fairdisc_plugins.stats import label_metrics as metrics
@@ -96,7 +100,7 @@ def compare_within_strata(rates: OutcomeRates, strata: Counts) -> tuple[Comparis
     """CDDL, and a sentence for each sizeable pair that has too few strata in common."""
     groups = rates.groups
     first, second = pairs = ordered_pairs(groups, rates_of(rates.two_way))
-    is_one_way = ~groups.is_benchmark[first]
+    is_one_way = ~groups.is_sizeable[first]
 
     def value(a: Floats, d: Floats, places: Ints) -> Floats:
         signed = metrics.conditional_disparity(d, a)
@@ -113,15 +117,7 @@ def compare_within_strata(rates: OutcomeRates, strata: Counts) -> tuple[Comparis
     found = _compare(
         rates, "CDDL", strata, pairs, value, bounds, lambda k: over(metrics.stratified_p_values, k)
     )
-    is_there = strata.rows.any(axis=2)
-    shared = strata.sum(axis=2).shares @ is_there.T
-    is_apart = np.minimum(shared[first, second], shared[second, first]) < 0.5
-    unjudged = [
-        f"{listing([groups.labels[first[k]], groups.labels[second[k]]])} have too few strata in "
-        "common to be compared within them."
-        for k in np.flatnonzero(is_apart & ~found.is_small)[:100]
-    ]
-    return found, unjudged
+    return found, groups_without_counterparts(groups, strata)
 
 
 def _compare_rates(
@@ -135,6 +131,7 @@ def _compare_rates(
         measure=f"the {metric} between {{}} and {{}}".format,
         example="get the favourable outcome",
         blanks=[rates.blanks],
+        is_two_way=True,
     )
 
 

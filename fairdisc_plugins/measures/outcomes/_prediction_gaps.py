@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,48 +14,39 @@ from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._error_rates import (
+    BLANK,
+    NO,
+    RATES,
+    YES,
+    GapMetric,
+    Rate,
+    is_ratio,
+    needs_target,
+    rates_in,
+)
+from fairdisc_plugins.measures.outcomes._impact import impact_table
 from fairdisc_plugins.measures.outcomes._rate_comparisons import (
     compare_rates,
+    groups_without_counterparts,
     groups_without_rate,
     without_rare_rates,
 )
 from fairdisc_plugins.roles import (
     ComparedGroups,
     GroupBins,
+    GroupChoice,
     binning_notes,
     choose_favorable,
+    choose_strata,
+    decide_at,
     find_groups,
     read_decisions,
     read_outcomes,
 )
-from fairdisc_plugins.stats.rates import rate_gap, rate_ratio, rates_of
+from fairdisc_plugins.stats.rates import lower_over_higher, rate_gap, rate_ratio, rates_of
 from fairdisc_plugins.tables import Counts, WeightType, as_table, respelling_notes
 from fairdisc_plugins.verdicts import Evidence, Judged
-
-GapMetric: TypeAlias = Literal[
-    "demographic_parity", "equal_opportunity", "false_positive_rate", "equalized_odds", "worst"
-]
-
-_NO, _YES, _BLANK = range(3)
-
-
-class _Rate(NamedTuple):
-    name: str
-    outcome: int | None
-    """The true outcome of the rows that it is taken over, or None for all rows."""
-    among: str
-
-
-_SELECTION = _Rate("selection rate", None, "")
-_TPR = _Rate("true positive rate", _YES, "whose true outcome is favourable")
-_FPR = _Rate("false positive rate", _NO, "whose true outcome is unfavourable")
-_RATES_OF: dict[GapMetric, list[_Rate]] = {
-    "demographic_parity": [_SELECTION],
-    "equal_opportunity": [_TPR],
-    "false_positive_rate": [_FPR],
-    "equalized_odds": [_TPR, _FPR],
-    "worst": [_SELECTION, _TPR, _FPR],
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,29 +55,38 @@ class PredictionGaps(Judged, Plottable):
     rate is left out of that gap, and a gap with fewer than two groups is NaN."""
 
     groups: ComparedGroups
-    counts: Counts
-    """Groups x true outcome x decision, each as unfavourable, favourable and blank."""
+    by_stratum: Counts
+    """Groups x strata x true outcome x decision, each as unfavourable, favourable and blank."""
     target: str | None
     prediction: str
     notes: list[str]
+    has_strata: bool = False
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self.by_stratum.sum(axis=1)
 
     @cached_property
     def confusion(self) -> Counts:
-        """The same for the rows that have both."""
-        return without_rare_rates(self.counts[:, :_BLANK, :_BLANK], self.groups)
+        """Groups x true outcome x decision, for the rows that have both."""
+        return without_rare_rates(self.counts[:, :BLANK, :BLANK], self.groups)
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
         weight = self.confusion.weight
         columns = {
-            "rows": self.counts.rows[..., :_BLANK].sum(axis=(1, 2)),
+            "rows": self.counts.rows[..., :BLANK].sum(axis=(1, 2)),
             "accuracy": ratio(weight.trace(axis1=1, axis2=2), weight.sum(axis=(1, 2)), np.nan),
-            "selection_rate": rates_of(self._table(_SELECTION)),
-            "tpr": rates_of(self._table(_TPR)),
-            "tnr": 1 - rates_of(self._table(_FPR)),
-            "fpr": rates_of(self._table(_FPR)),
+            **{name: rates_of(self._table(rate)) for name, rate in RATES.items()},
         }
         return pd.DataFrame(columns, index=self.groups.index)
+
+    def against_benchmark(self, rate: str = "selection_rate") -> pd.DataFrame:
+        """One of `by_group`'s rates, set out as `OutcomeRates.by_group` is: each group's ratio to
+        the reference, or else to the highest, with its interval, and within any strata."""
+        check_choice("rate", rate, Literal[tuple(RATES)])
+        within = self._table(RATES[rate], by_stratum=True) if self.has_strata else None
+        return impact_table(self.groups, self._table(RATES[rate]), within).drop(columns="favorable")
 
     @property
     def accuracy(self) -> float:
@@ -95,7 +95,7 @@ class PredictionGaps(Judged, Plottable):
 
     @property
     def selection_rate(self) -> float:
-        return float(rates_of(self._table(_SELECTION).sum(axis=0)[None])[0])
+        return float(rates_of(self._table(RATES["selection_rate"]).sum(axis=0)[None])[0])
 
     @property
     def parity_difference(self) -> float:
@@ -104,7 +104,7 @@ class PredictionGaps(Judged, Plottable):
     @property
     def parity_ratio(self) -> float:
         """The smallest selection rate over the largest; NaN if nobody is selected."""
-        return rate_ratio(self._table(_SELECTION))
+        return rate_ratio(self._table(RATES["selection_rate"]))
 
     @property
     def tpr_gap(self) -> float:
@@ -125,8 +125,12 @@ class PredictionGaps(Judged, Plottable):
         return self.gap("equalized_odds")
 
     def gap(self, metric: GapMetric) -> float:
+        """Over all groups and rows. A ratio is the smallest rate over the largest."""
         check_choice("metric", metric, GapMetric)
-        return float(np.max([rate_gap(self._table(rate)) for rate in _RATES_OF[metric]]))
+        tables = [self._table(rate) for rate in rates_in(metric)]
+        if is_ratio(metric):
+            return float(np.min(list(map(rate_ratio, tables))))
+        return float(np.max(list(map(rate_gap, tables))))
 
     def summary(self) -> "pd.Series[float]":
         names = ["accuracy", "selection_rate", "parity_difference", "parity_ratio"]
@@ -136,27 +140,39 @@ class PredictionGaps(Judged, Plottable):
     def evidence(self, metric: GapMetric | None = None) -> Evidence:
         check_choice("metric", metric, GapMetric)
         assert metric is not None
-        if self.target is None and metric != "demographic_parity":
+        if self.target is None and needs_target(metric):
             raise DefinitionError(f"{metric} needs the true outcome, so name the target column.")
         comparisons, unjudged, faults = [], [], self._constant_but_for_blanks()
-        for rate in _RATES_OF[metric]:
-            table, blanks = self._table(rate), self._blanks(rate)
+        kind = "ratio" if is_ratio(metric) else "gap"
+        for rate in rates_in(metric):
+            table, blanks = (
+                self._table(rate._replace(of_no=False), self.has_strata),
+                self._blanks(rate),
+            )
             comparisons.append(
                 compare_rates(
                     self.groups,
                     table,
-                    lambda a, b, _: np.abs(a - b),
+                    lambda a, b, _: lower_over_higher(a, b) if kind == "ratio" else np.abs(a - b),
                     name=rate.name,
-                    measure=f"the gap in {rate.name} between {{}} and {{}}".format,
-                    example=f"{rate.among} get the favourable decision".strip(),
+                    measure=f"the {kind} in {rate.name} between {{}} and {{}}".format,
+                    example=f"{rate.among} {rate.event}".strip(),
                     blanks=blanks,
+                    of_no=rate.of_no,
+                    is_two_way=True,
                 )
             )
+            unjudged += groups_without_counterparts(self.groups, table)
             needs = rate.among or f"with a value of {quoted(self.prediction)}"
             unjudged += groups_without_rate(self.groups, table, rate.name, needs)
             faults += [fault for cells in blanks for fault in cells.lost_groups(self.groups)]
         return Evidence(
-            comparisons, [self.groups], unjudged=unjudged, faults=[*dict.fromkeys(faults)]
+            comparisons,
+            [self.groups],
+            equal=float(kind == "ratio"),
+            is_floor=kind == "ratio",
+            unjudged=[*dict.fromkeys(unjudged)],
+            faults=[*dict.fromkeys(faults)],
         )
 
     def __repr__(self) -> str:
@@ -166,23 +182,23 @@ class PredictionGaps(Judged, Plottable):
         ]
         return "\n".join([*tables, *self.notes])
 
-    def _table(self, rate: _Rate) -> Counts:
-        counts = self.counts.sum(axis=1) if rate.outcome is None else self.counts[:, rate.outcome]
-        return without_rare_rates(counts[:, :_BLANK], self.groups)
+    def _table(self, rate: Rate, by_stratum: bool = False) -> Counts:
+        """Groups, and perhaps strata, x (no, yes)."""
+        counts = _facing(self.by_stratum if by_stratum else self.counts, rate)
+        counts = counts.sum(axis=-2) if rate.given is None else counts[..., rate.given, :]
+        return without_rare_rates(counts[..., [YES, NO] if rate.of_no else [NO, YES]], self.groups)
 
-    def _blanks(self, rate: _Rate) -> list[BlankCells]:
+    def _blanks(self, rate: Rate) -> list[BlankCells]:
         """An error rate is also bent by outcomes that are known only after one of the decisions."""
-        counts = self.counts if rate.outcome is None else self.counts[:, [rate.outcome, _BLANK]]
-        decided = counts.sum(axis=1)
-        found = [
-            BlankCells(
-                self.prediction, decided[:, :_BLANK].sum(axis=1)[:, None], decided[:, _BLANK:]
-            )
-        ]
-        if rate.outcome is not None:
-            known, blank = self.counts[:, :_BLANK].sum(axis=1), self.counts[:, _BLANK]
-            names = [f" with {x} decision" for x in ("an unfavourable", "the favourable")]
-            found.append(BlankCells(str(self.target), known[:, :_BLANK], blank[:, :_BLANK], names))
+        counts, columns = _facing(self.counts, rate), [self.prediction, str(self.target)]
+        own, given = columns[:: -1 if rate.of_outcomes else 1]
+        among = (counts if rate.given is None else counts[:, [rate.given, BLANK]]).sum(axis=1)
+        found = [BlankCells(own, among[:, :BLANK].sum(axis=1)[:, None], among[:, BLANK:])]
+        if rate.given is not None:
+            known, blank = counts[:, :BLANK].sum(axis=1), counts[:, BLANK]
+            noun = "outcome" if rate.of_outcomes else "decision"
+            names = [f" with {kind} {noun}" for kind in ("an unfavourable", "the favourable")]
+            found.append(BlankCells(given, known[:, :BLANK], blank[:, :BLANK], names))
         return found
 
     def _constant_but_for_blanks(self) -> list[str]:
@@ -196,6 +212,11 @@ class PredictionGaps(Judged, Plottable):
         ]
 
 
+def _facing(counts: Counts, rate: Rate) -> Counts:
+    """With what the rate counts on the last axis."""
+    return counts.map(lambda values: values.swapaxes(-1, -2)) if rate.of_outcomes else counts
+
+
 def prediction_gaps(
     data: Any,
     *,
@@ -203,6 +224,11 @@ def prediction_gaps(
     prediction: str,
     target: str | None = None,
     favorable_label: Any = None,
+    cutoff: float | None = None,
+    reference: Any = None,
+    strata: Columns | None = None,
+    min_group_share: float = 0.0,
+    exclude_groups: Any = (),
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
     clusters: str | None = None,
@@ -211,8 +237,9 @@ def prediction_gaps(
     """Selection and error rates by group, and the gaps between any number of groups.
 
     `target` and `prediction` hold the same labels; `favorable_label` is one or several of them.
-    Selection rates use every row that has a prediction, and need no target. The other arguments
-    are as in `group_discrepancy`.
+    Selection rates use every row that has a prediction, and need no target. With `cutoff`, the
+    prediction is a score, and one at or above it is the favourable decision. The other arguments
+    are as in `outcome_rates`.
 
     Examples
     --------
@@ -220,37 +247,44 @@ def prediction_gaps(
     >>> prediction_gaps(frame, groups="g", target="y", prediction="p").parity_difference
     0.5
     """
+    choice = GroupChoice(reference, min_group_share, exclude_groups)
     table = as_table(data, weights, weight_type, clusters=clusters)
     group_columns, targets, [prediction] = map(table.resolve, (groups, target, prediction))
     if {*targets, prediction} & set(group_columns):
         raise DefinitionError("The target and the prediction cannot be group columns.")
-    table = table.narrow(list(dict.fromkeys([*group_columns, *targets, prediction])))
+    if cutoff is not None and not targets and favorable_label is not None:
+        raise DefinitionError("With a cutoff and no target, favorable_label has no effect.")
+    columns, within = [*group_columns, *targets, prediction], table.resolve(strata)
+    table = table.narrow(list(dict.fromkeys([*columns, *within])))
     found = find_groups(table, group_columns, group_bins)
+    codings, notes = choose_strata(table, within, columns)
     # Outcomes often arrive long after the decisions, so a batch may have none yet.
     known = [profile.column for profile in table.profiles(targets) if profile.distinct]
-    labels, notes = choose_favorable(table, [*known, prediction][0], favorable_label)
-    truth = read_outcomes(table, known[0], labels, must_occur=False) if known else None
-    decisions = read_decisions(table, prediction, labels, truth)
-
-    if truth is None:
-        [by_code] = table.crosstabs(found, [decisions.coding])
-        counts = decisions.split(by_code, with_blanks=True)
-        counts = counts.map(lambda values: np.pad(values[:, None], [(0, 0), (_BLANK, 0), (0, 0)]))
+    labels = choose_favorable(table, [*known, prediction][0], favorable_label)[0]
+    truth = read_outcomes(table, known[0], labels, must_occur=cutoff is not None) if known else None
+    if cutoff is None:
+        decisions = read_decisions(table, prediction, labels, truth)
     else:
-        joint = table.joint_counts(found, [truth.coding, decisions.coding])
-        counts = decisions.split(joint, with_blanks=True).map(lambda x: x.swapaxes(1, 2))
-        counts = truth.split(counts, with_blanks=True).map(lambda x: x.swapaxes(1, 2))
-    decided = counts.rows[..., :_BLANK]
-    compared = ComparedGroups.of(found, decided.sum(axis=(1, 2)))
-    notes = [*notes, *binning_notes(found), *compared.notes]
-    notes += respelling_notes([*found.codings, *(x.coding for x in (truth, decisions) if x)])
-    if n_rows := counts.rows[..., _BLANK].sum():
+        decisions = decide_at(table, prediction, cutoff)
+
+    read = [x for x in (truth, decisions) if x]
+    joint = table.joint_counts(found, [*codings, *(x.coding for x in read)])
+    shape = (len(found), -1, truth.coding.n_codes if truth else 1, decisions.coding.n_codes)
+    counts = decisions.split(joint.map(lambda x: x.reshape(shape)), with_blanks=True)
+    counts = counts.map(lambda x: x.swapaxes(2, 3))
+    counts = truth.split(counts, with_blanks=True) if truth else counts.map(lambda x: x * [0, 0, 1])
+    counts = counts.map(lambda x: x.swapaxes(2, 3))
+    compared = ComparedGroups.of(found, counts.rows[..., :BLANK].sum(axis=(1, 2, 3)), choice)
+    counts = compared.merge(counts)
+    notes += [*binning_notes(found), *compared.notes]
+    notes += respelling_notes([*found.codings, *(x.coding for x in read)])
+    if n_rows := counts.rows[..., BLANK].sum():
         notes.append(f"Left out for a missing {quoted(prediction)}: {counted(n_rows, 'row')}.")
-    if targets and (n_rows := decided[:, _BLANK].sum()):
+    if targets and (n_rows := counts.rows[..., BLANK, :BLANK].sum()):
         notes.append(
             f"Left out of the error rates for a missing {quoted(targets[0])}: "
             f"{counted(n_rows, 'row')}."
         )
-    if decisions.is_constant:
+    if not counts.rows[..., :BLANK].sum(axis=(0, 1, 2)).all():
         notes.append(f"{quoted(prediction)} gives everyone the same decision.")
-    return PredictionGaps(compared, compared.merge(counts), [*targets, None][0], prediction, notes)
+    return PredictionGaps(compared, counts, [*targets, None][0], prediction, notes, bool(within))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
-from fairdisc_plugins._utils.wording import quoted, short
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio, shares_of
+from fairdisc_plugins._utils.wording import counted, listing, quoted, short
 from fairdisc_plugins.measures.outcomes._blanks import BlankCells, blank_labels
+from fairdisc_plugins.measures.outcomes._rate_pairs import RatePairs, matched_rates
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, ComparedGroups
-from fairdisc_plugins.stats.contrast import Contrast
-from fairdisc_plugins.stats.rates import RateFunction, rate_bounds, rates_of
+from fairdisc_plugins.stats.rates import RateFunction, rates_of
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
 from fairdisc_plugins.verdicts import Comparisons, Description
 
@@ -41,41 +41,96 @@ def compare_rates(
     measure: Callable[[str, str], str],
     example: str,
     blanks: Sequence[BlankCells] = (),
+    of_no: bool = False,
+    is_two_way: bool = False,
 ) -> Comparisons:
-    """`counts` are groups x (no, yes), and `function` takes two rates in either order, and the
-    places of their pairs.
+    """`counts` are groups x (no, yes), or by stratum too, where yes is the better. `function` takes
+    two rates in either order, and the places of their pairs; `of_no` gives it the rates of no.
 
-    `measure` names the comparison of two quoted groups. `example` goes on from "30% of 'a'".
+    `measure` names the comparison of two quoted groups. `example` goes on from "30% of 'a'". With
+    `is_two_way`, a sizeable group that is better off than the reference counts too.
     """
-    rates = rates_of(counts)
-    first, second = pairs = ordered_pairs(groups, rates)
-    is_one_way = ~groups.is_benchmark[first]
+    found = RatePairs(counts, *ordered_pairs(groups, standings(counts)))
+    found = found[~np.isnan(found.rates[0])] if np.isnan(found.rates).any() else found
+    first, pairs = found.first, (found.first, found.second)
+    is_one_way = ~(groups.is_sizeable if is_two_way else groups.is_benchmark)[first]
 
     def at(places: Ints) -> RateFunction:
-        # A group that is no benchmark can only be the one that is worse off.
-        return lambda a, b: function(np.where(is_one_way[places], np.minimum(a, b), a), b, places)
+        def of_rates(a: Floats, b: Floats) -> Floats:
+            # A group that is no benchmark can only be the one that is worse off.
+            a = np.where(is_one_way[places], np.minimum(a, b), a)
+            return function(1 - a, 1 - b, places) if of_no else function(a, b, places)
+
+        return of_rates
 
     def value(a: Floats, b: Floats, places: Ints) -> Floats:
-        return at(places)(*(ratio(x[:, 1], x.sum(axis=1)) for x in (a, b)))
+        return at(places)(*matched_rates(a, b))
 
     def describe(place: int) -> Description:
-        a, b = (groups.labels[side[place]] for side in pairs)
+        labels, rates = [groups.labels[side[place]] for side in pairs], found.rates[:, place]
+        if rates[0] > rates[1] and groups.is_benchmark[first[place]]:
+            labels, rates = labels[::-1], rates[::-1]
+        (a, b), (own, other) = labels, 1 - rates if of_no else rates
+        lead, within = ("Within strata, ", " within strata") if found.has_strata else ("", "")
         return Description(
             f"{short(a, 30)} against {short(b, 30)}: {name}",
-            measure(quoted(a), quoted(b)),
-            f"{rates[first[place]]:.1%} of {quoted(a)} {example}, against "
-            f"{rates[second[place]]:.1%} of {quoted(b)}.",
+            measure(quoted(a), quoted(b)) + within,
+            f"{lead}{own:.1%} of {quoted(a)} {example}, against {other:.1%} of {quoted(b)}."
+            + (_without_strata(found, place) if found.has_strata else ""),
             {"group_a": a, "group_b": b, "measure": name},
         )
 
     uneven = [x.fill(groups, counts.weight, pairs, value) for x in blanks if x.blank.rows.any()]
     return Comparisons(
-        values=at(np.arange(len(first)))(rates[first], rates[second]),
+        values=at(np.arange(len(first)))(*found.rates),
         is_small=groups.is_small[first],
-        bounds=lambda k, levels: rate_bounds(at(k), counts, first[k], second[k], levels),
-        p_values=lambda places: Contrast(counts[first[places]], counts[second[places]]).p_values(),
+        bounds=lambda places, levels: found.bounds(at(places), places, levels),
+        p_values=found.p_values,
         describe=describe,
         blanks=[*uneven, *blank_labels(groups, counts, pairs, value)],
+    )
+
+
+def standings(counts: Counts) -> Floats:
+    """How well off each group is: its rate, less what its strata would lead one to expect."""
+    if counts.rows.ndim == 2:
+        return rates_of(counts)
+    expected = counts.sum(axis=2).shares @ np.nan_to_num(rates_of(counts.sum(axis=0)))
+    return rates_of(counts.sum(axis=1)) - expected + 1
+
+
+def explained_share(found: RatePairs) -> Floats:
+    """How much of each pair's raw gap is gone within strata."""
+    raw = rates_of(found.counts.sum(axis=1))
+    gaps = raw[found.second] - raw[found.first]
+    return 1 - ratio((found.rates[1] - found.rates[0]) * np.sign(gaps), np.abs(gaps), np.nan)
+
+
+def groups_without_counterparts(groups: ComparedGroups, counts: Counts) -> list[str]:
+    """A sentence for each sizeable pair that meets in the strata of under half of either group."""
+    if counts.rows.ndim == 2:
+        return []
+    first, second = ordered_pairs(groups, standings(counts))
+    rows = counts.rows.sum(axis=2)
+    shared = shares_of(rows) @ (rows > 0).T
+    is_apart = np.minimum(shared[first, second], shared[second, first]) < 0.5
+    return [
+        f"{listing([groups.labels[first[k]], groups.labels[second[k]]])} have too few strata in "
+        "common to be compared within them."
+        for k in np.flatnonzero(is_apart & ~groups.is_small[first])[:100]
+    ]
+
+
+def _without_strata(found: RatePairs, place: int) -> str:
+    one = RatePairs(found.counts, found.first[[place]], found.second[[place]])
+    gap = np.ptp(rates_of(found.counts.sum(axis=1))[[one.first[0], one.second[0]]])
+    [share] = explained_share(one)
+    explained = f"{share:.0%}" if 0 < share < 1 else "all" if share >= 1 else "none"
+    n_unmatched = one.unmatched_rows.sum()
+    unmatched = f", and {counted(n_unmatched, 'row has', 'rows have')} no counterpart"
+    return (
+        f" The strata explain {explained} of a raw gap of {100 * gap:.1f} points"
+        f"{unmatched * bool(n_unmatched)}."
     )
 
 

@@ -1,7 +1,8 @@
 """Each group's rate of the favourable outcome, and the four-fifths rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,26 +12,36 @@ from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.wording import counted, quoted
-from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._impact import benchmark_of, impact_table
 from fairdisc_plugins.measures.outcomes._rate_comparisons import (
     compare_rates,
+    groups_without_counterparts,
     groups_without_rate,
     without_rare_rates,
 )
 from fairdisc_plugins.roles import (
     ComparedGroups,
     GroupBins,
+    GroupChoice,
     Outcomes,
     binning_notes,
     choose_favorable,
+    choose_strata,
     find_groups,
     read_outcomes,
 )
 from fairdisc_plugins.stats.rates import lower_over_higher, rate_ratio, rates_of
-from fairdisc_plugins.tables import Counts, Groups, Table, WeightType, as_table, respelling_notes
+from fairdisc_plugins.tables import Counts, Groups, Label, WeightType, as_table, respelling_notes
 from fairdisc_plugins.verdicts import Comparisons, Evidence, Judged, Rule, refuse_metric
+
+_NEARLY_ALL_OF_BEST, _NEARLY_ALL = 0.9, 0.8
+_RATIOS = {
+    "favourable": "the ratio of the favourable rate of {} to that of {}",
+    "adverse": "the ratio of the adverse rate of {1} to that of {0}",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +51,11 @@ class OutcomeRates(Judged, Plottable):
     counts: Counts
     """Groups x the target's codes."""
     notes: list[str]
+    by_stratum: Counts | None = None
+    """Groups x strata x (unfavourable, favourable)."""
+    by_column: "dict[str, OutcomeRates]" = field(default_factory=dict)
+    """Where the groups are intersections, the same for each of their columns alone."""
+    compare_adverse: bool = True
 
     @cached_property
     def two_way(self) -> Counts:
@@ -66,41 +82,78 @@ class OutcomeRates(Judged, Plottable):
         """The lowest rate over the highest, also called disparate impact."""
         return rate_ratio(self.two_way)
 
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        """Each group's `rows`, `favorable` rows and `rate`; its `ratio` to the benchmark, with a
+        95% interval from `low` to `high`; and a `p_value` for that one comparison. With strata
+        those are within them, beside the `raw_ratio`, the share of the raw gap that is `explained`
+        and the `unmatched_rows`, which have no counterpart in the benchmark."""
+        return pd.concat(
+            [self.sizes, impact_table(self.groups, self.two_way, self.by_stratum)], axis=1
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`by_group` for each group column alone, and then for their intersections."""
+        parts = [*self.by_column.values(), self]
+        tables = {part.groups.index.name: part.by_group for part in parts}
+        return pd.concat(tables, names=["column", "group"])
+
+    @property
+    def benchmark(self) -> Label:
+        """The reference group, or else the best-off group that is large enough to be one."""
+        return self.groups.labels[benchmark_of(self.groups, self.by_stratum or self.two_way)]
+
+    @property
+    def left_out(self) -> dict[Label, float]:
+        """The rows of each group that `min_group_share` or `exclude_groups` left out."""
+        return dict(self.groups.left_out)
+
     @property
     def default_rule(self) -> Rule:
         return Rule(0.8)
 
     def evidence(self, metric: None = None) -> Evidence:
         refuse_metric(metric)
-        ratios = compare_rates(
-            self.groups,
-            self.two_way,
-            lambda a, b, _: lower_over_higher(a, b),
-            name="ratio of favourable rates",
-            measure="the ratio of the favourable rate of {} to that of {}".format,
-            example="get the favourable outcome",
-            blanks=[self.blanks],
-        )
-        return self.evidence_of(ratios, is_floor=True)
+        counts = self.by_stratum or self.two_way
+        ratios = [
+            compare_rates(
+                self.groups,
+                counts,
+                lambda a, b, _: lower_over_higher(a, b),
+                name=f"ratio of {kind} rates",
+                measure=wording.format,
+                example=f"get the {kind} outcome",
+                blanks=[self.blanks],
+                of_no=kind == "adverse",
+            )
+            for kind, wording in _RATIOS.items()
+            if kind == "favourable" or self._is_adverse_rare
+        ]
+        found = self.evidence_of(ratios[0], groups_without_counterparts(self.groups, counts))
+        return replace(found, comparisons=ratios, equal=1.0, is_floor=True)
 
-    def evidence_of(
-        self, comparisons: Comparisons, unjudged: Sequence[str] = (), *, is_floor: bool = False
-    ) -> Evidence:
+    def evidence_of(self, comparisons: Comparisons, unjudged: Sequence[str] = ()) -> Evidence:
         """Some comparisons of these outcomes, with whatever keeps a group from being judged."""
         self.outcomes.require_unfavorable()
         needs = f"with a value of {quoted(self.outcomes.coding.column)}"
         return Evidence(
             [comparisons],
             [self.groups],
-            equal=float(is_floor),
-            is_floor=is_floor,
             unjudged=[*groups_without_rate(self.groups, self.two_way, "rate", needs), *unjudged],
             faults=self.blanks.lost_groups(self.groups),
         )
 
     def __repr__(self) -> str:
-        table = pd.concat([self.sizes, self.rates], axis=1).round(3).to_string(max_rows=40)
-        return "\n".join([table, f"Lowest rate over highest: {self.ratio:.3f}", *self.notes])
+        table = self.by_group.round(3).to_string(max_rows=40)
+        return "\n".join([table, f"Each ratio is to {quoted(self.benchmark)}.", *self.notes])
+
+    @property
+    def _is_adverse_rare(self) -> bool:
+        """Two rates near 100% have a ratio near 1, however much more often one group loses out."""
+        overall = rates_of(self.two_way.sum(axis=0)[None])[0]
+        best = self.rates[self.groups.is_benchmark].max()
+        return self.compare_adverse and best > _NEARLY_ALL_OF_BEST and overall > _NEARLY_ALL
 
 
 def outcome_rates(
@@ -109,14 +162,34 @@ def outcome_rates(
     groups: Columns,
     target: str,
     favorable_label: Any = None,
+    reference: Any = None,
+    strata: Columns | None = None,
+    min_group_share: float = 0.0,
+    exclude_groups: Any = (),
+    compare_adverse: bool = True,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
     clusters: str | None = None,
     group_bins: GroupBins = None,
 ) -> OutcomeRates:
-    """How often each group has the favourable outcome, which is one label or several.
+    """How often each group has the favourable outcome, and its impact ratio.
 
-    Rows with no outcome are left out. The other arguments are as in `group_discrepancy`.
+    Parameters
+    ----------
+    target, favorable_label
+        The outcome, and its favourable label or labels: by default 1, where the outcome is 0 or 1.
+        Rows with no outcome are left out.
+    reference
+        The group that the others are measured against; by default, the best-off.
+    strata
+        Columns of legitimate factors, such as job level, within which groups are compared.
+    min_group_share, exclude_groups
+        Leave out the groups with a smaller share of the rows, and those with these labels. None is
+        the missing label. The result counts and names them.
+    compare_adverse
+        Whether `judge` also compares the adverse outcome, where nearly everyone is spared it.
+    groups, weights, weight_type, clusters, group_bins
+        As in `group_discrepancy`.
 
     Examples
     --------
@@ -124,23 +197,32 @@ def outcome_rates(
     >>> outcome_rates(frame, groups="g", target="y").ratio
     0.5
     """
+    choice = GroupChoice(reference, min_group_share, exclude_groups)
     table = as_table(data, weights, weight_type, clusters=clusters)
-    group_columns, [target] = table.resolve(groups), table.resolve(target)
-    table = table.narrow(list(dict.fromkeys([*group_columns, target])))
-    return count_outcomes(
-        table, find_groups(table, group_columns, group_bins), target, favorable_label
-    )
-
-
-def count_outcomes(table: Table, found: Groups, target: str, favorable_label: Any) -> OutcomeRates:
-    if target in found.columns:
+    group_columns, [target], within = map(table.resolve, (groups, target, strata))
+    if target in group_columns:
         raise DefinitionError("The target cannot be a group column.")
+    table = table.narrow(list(dict.fromkeys([*group_columns, target, *within])))
+    found = find_groups(table, group_columns, group_bins)
     labels, notes = choose_favorable(table, target, favorable_label)
     outcomes = read_outcomes(table, target, labels)
-    [counts] = table.crosstabs(found, [outcomes.coding])
-    groups = ComparedGroups.of(found, counts.rows @ outcomes.is_known)
-    notes = [*notes, *binning_notes(found), *groups.notes]
-    notes += respelling_notes([*found.codings, outcomes.coding])
-    if left_out := np.sum(counts.rows @ ~outcomes.is_known):
-        notes.append(f"Left out for a missing {quoted(target)}: {counted(left_out, 'row')}.")
-    return OutcomeRates(groups, outcomes, groups.merge(counts), notes)
+    codings, strata_notes = choose_strata(table, within, [*group_columns, target])
+    notes += strata_notes + respelling_notes([*found.codings, outcomes.coding])
+
+    def count(found: Groups, choice: GroupChoice) -> OutcomeRates:
+        joint = table.joint_counts(found, [*codings, outcomes.coding])
+        joint = joint.map(lambda values: values.reshape(len(found), -1, outcomes.coding.n_codes))
+        compared = ComparedGroups.of(found, joint.rows.sum(axis=1) @ outcomes.is_known, choice)
+        joint, own = compared.merge(joint), [*binning_notes(found), *compared.notes]
+        if n_rows := np.sum(joint.rows @ ~outcomes.is_known):
+            own.append(f"Left out for a missing {quoted(target)}: {counted(n_rows, 'row')}.")
+        by_stratum = without_rare_rates(outcomes.split(joint), compared) if within else None
+        return OutcomeRates(compared, outcomes, joint.sum(axis=1), notes + own, by_stratum)
+
+    result, by_column = count(found, choice), {}
+    for j, coding in enumerate(found.codings if len(found.codings) > 1 else ()):
+        place = result.groups.reference
+        own = replace(choice, reference=None if place is None else result.groups.parts[place][j])
+        with suppress(DataError):  # One of the columns may hold only one group.
+            by_column[coding.column] = count(table.groups([coding]), own)
+    return replace(result, by_column=by_column, compare_adverse=compare_adverse)
