@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import EllipsisType
 from typing import Any, Literal, TypeAlias
 
@@ -167,6 +168,15 @@ class Judged(ABC):
         rule = Rule(rule.threshold, significance, fail_when or rule.fail_when)
         return rule.judge(self.evidence(metric))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached views, some of which hold functions."""
+        kind = type(self)
+        return {
+            k: v
+            for k, v in vars(self).items()
+            if not isinstance(getattr(kind, k, None), cached_property)
+        }
+
 
 def refuse_metric(metric: object) -> None:
     """For the `evidence` of a result that has only one measure."""
@@ -214,9 +224,16 @@ def _others(found: Assessment, chosen: Ints, heading: str, verb: str) -> str:
     if len(chosen) == 1:
         return ""
     first, *others = (found.describe(number).names for number in chosen[:_MOST_NAMED])
-    for keys in [found.evidence.subject or ""], ["group", "group_a", "group_b"]:
+    subject, groups = found.evidence.subject, ["group", "group_a", "group_b"]
+    kinds = [[subject]] if subject else []
+    # The groups' sizes are what leaves a comparison undecided, so those are named too.
+    if not subject or (subject not in groups and not found.fails.any()):
+        kinds.append(groups)
+    lists = []
+    for keys in kinds:
         told = [first.get(key) for key in keys]
         names = [x for entry in others for key in keys if (x := entry.get(key)) is not None]
-        if new := list(dict.fromkeys(name for name in names if name not in told)):
-            return f"{heading}: {listing(new)}."
+        lists.append(listing(dict.fromkeys(name for name in names if name not in told)))
+    if any(lists):
+        return f"{heading}: {'; '.join(filter(None, lists))}."
     return f"In all, {len(chosen):,} comparisons {verb}."

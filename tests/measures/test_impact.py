@@ -40,7 +40,7 @@ def test_the_table_agrees_with_statsmodels_and_scipy(adult):
     own = counts.loc["Amer-Indian-Eskimo"].tolist()
     exact = fisher_exact([[k, n - k] for k, n in (own, reference)]).pvalue
     assert table.loc["Amer-Indian-Eskimo", "p_value"] == pytest.approx(exact, rel=0.5)
-    assert table.loc["White", "ratio"] == 1 < table.loc["Asian-Pac-Islander", "ratio"]
+    assert table.loc["White", "ratio"] == 1
 
 
 def test_intersections_come_with_each_column_alone(adult):

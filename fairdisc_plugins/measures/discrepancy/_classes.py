@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from fairdisc_plugins import latent
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import counted, listing, quoted
-from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClasses, Settings
 from fairdisc_plugins.measures.discrepancy._clusterer import Clusterer
 from fairdisc_plugins.tables import MAX_CELLS, Coding, Counts, Groups, Table
@@ -93,16 +93,10 @@ def count_at_each_size(
     return {k: counts[k][:, others[k].main_axis_order()] for k in counts} if ordered else counts
 
 
-def unseen_notes(model: LatentClasses, table: Table, per_indicator: bool) -> list[str]:
-    """Count what a frozen model cannot read, and refuse if that leaves a column unchecked."""
-    unseen = model.count_unseen(table)
-    if unseen and not per_indicator:
-        n_rows = table.groups([]).counts.rows.sum()
-        if blind := [column for column, n_unseen in unseen.items() if n_unseen > n_rows / 2]:
-            raise DataError(f"Most rows of {listing(blind)} have levels that the model never saw.")
+def unseen_notes(model: LatentClasses, table: Table) -> list[str]:
     return [
         f"{quoted(column)} has {counted(n_unseen, 'row')} at levels that the model never saw."
-        for column, n_unseen in unseen.items()
+        for column, n_unseen in model.count_unseen(table).items()
     ]
 
 

@@ -17,6 +17,7 @@ from fairdisc_plugins.measures.discrepancy._classes import (
     count_classes,
     unseen_notes,
 )
+from fairdisc_plugins.measures.discrepancy._frozen import BlindSpots, find_blind_spots
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
 from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups, without_identifiers
@@ -124,12 +125,16 @@ def group_discrepancy(
     notes += respelling_notes([*found.codings, *levels.counts])
     order, others = list(range(classes.rows.shape[1])), None
     if isinstance(fitted, LatentClasses):
-        notes += unseen_notes(fitted, table, per_indicator) if chosen.is_fitted else fitted.notes
+        notes += unseen_notes(fitted, table) if chosen.is_fitted else fitted.notes
         if ordered := distance == "earth_movers":
             order = fitted.mixture.main_axis_order()
         if not chosen.is_fitted and isinstance(chosen.settings.n_components, str):
             at_each_size = count_at_each_size(fitted, table, found, soft, ordered)
             others = {size: compared.merge(counts) for size, counts in at_each_size.items()}
+    blind = (
+        find_blind_spots(fitted, rows, per_indicator) if chosen.is_fitted else BlindSpots([], [])
+    )
+    hidden = [] if per_indicator else levels.hidden_from_classes
     return DiscrepancyResult(
         groups=compared,
         class_counts=classes[:, order],
@@ -141,8 +146,8 @@ def group_discrepancy(
         other_counts=others,
         refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values(), fitted),
         left_out=levels.left_out,
-        unjudged=[*levels.unjudged, *([] if per_indicator else levels.hidden_from_classes)],
-        faults=levels.faults,
+        unjudged=[*levels.unjudged, *hidden, *blind.unjudged],
+        faults=list(dict.fromkeys([*levels.faults, *blind.faults])),
         notes=list(dict.fromkeys(notes)),
     )
 

@@ -162,17 +162,6 @@ class DiscrepancyResult(Judged, Plottable):
             lines.append(f"On single indicators: {worst}")
         return "\n".join([*lines, *self.notes])
 
-    @property
-    def pair_places(self) -> tuple[Any, Any]:
-        """The first and the second group of every pair."""
-        return self._classes.pairs
-
-    @cached_property
-    def tables(self) -> dict[str | None, PairwiseTable]:
-        """What is compared: the classes, under None, and each indicator."""
-        levels = {c.column: PairwiseTable(x, scaled_cosine) for c, x in self.level_counts.items()}
-        return {None: self.class_table, **levels}
-
     @cached_property
     def class_table(self) -> PairwiseTable:
         return self._compare_classes(self.class_counts)

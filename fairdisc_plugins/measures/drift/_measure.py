@@ -69,7 +69,7 @@ def discrepancy_drift(
     classes = count_classes(model, table, rows.found, before.assignment == "soft")
     gone, blind = groups.blind_spots(), find_blind_spots(model, rows, bool(levels), filled)
     notes = [*groups.notes, *rows.groups.notes, *found.notes]
-    notes += unseen_notes(model, table, per_indicator=True)
+    notes += unseen_notes(model, table)
     notes += [
         f"New levels of {quoted(x.finer.column)}: {listing(x.unseen_levels, 3)}."
         for x in levels

@@ -171,6 +171,7 @@ class PredictionGaps(Judged, Plottable):
             [self.groups],
             equal=float(kind == "ratio"),
             is_floor=kind == "ratio",
+            subject="group_a",
             unjudged=[*dict.fromkeys(unjudged)],
             faults=[*dict.fromkeys(faults)],
         )

@@ -121,7 +121,7 @@ class OutcomeRates(Judged, Plottable):
                 self.groups,
                 counts,
                 lambda a, b, _: lower_over_higher(a, b),
-                name=f"ratio of {kind} rates",
+                name=f"{kind} rate",
                 measure=wording.format,
                 example=f"get the {kind} outcome",
                 blanks=[self.blanks],
@@ -131,7 +131,7 @@ class OutcomeRates(Judged, Plottable):
             if kind == "favourable" or self._is_adverse_rare
         ]
         found = self.evidence_of(ratios[0], groups_without_counterparts(self.groups, counts))
-        return replace(found, comparisons=ratios, equal=1.0, is_floor=True)
+        return replace(found, comparisons=ratios, equal=1.0, is_floor=True, subject="group_a")
 
     def evidence_of(self, comparisons: Comparisons, unjudged: Sequence[str] = ()) -> Evidence:
         """Some comparisons of these outcomes, with whatever keeps a group from being judged."""
