@@ -12,15 +12,16 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import engine_workloads as workloads
 from benchmarks.harness import ABOUT, Targets, best_time, peak_megabytes
-from fairdisc_plugins.expectations import (
+from fairdisc_plugins import latent
+from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins.gates import (
     ExpectMaxGroupDiscrepancyToBeBelow,
     ExpectNoIndirectSensitiveAttributes,
 )
-from fairdisc_plugins.latent import LatentClassModel
-from fairdisc_plugins.tables import as_table
 
 ENGINES = {"duckdb": workloads.DuckDB, "spark": workloads.Spark, "postgres": workloads.PostgreSQL}
 INDICATORS = {"few": workloads.FEW, "wide": workloads.WIDE}
@@ -33,21 +34,21 @@ TITLES = {
 
 def time_gate(gate, data):
     """The seconds that a gate takes from opening the data to its verdict, and those of the fit."""
-    fit, fit_times = LatentClassModel.fit_table, []
+    fit, fit_times = latent.fit_classes, []
 
-    def timed_fit(model, table, columns):
+    def timed_fit(table, columns, settings):
         # Fetching the cells or the sample is not part of the fit.
-        model.choose_indicators(table, columns, model.continuous).cells(table, model.random_state)
+        indicators = settings.choose_indicators(table, columns, settings.continuous)
+        indicators.pool_rare(table).cells(table, as_seed(settings.random_state))
         start = time.perf_counter()
-        fitted = fit(model, table, columns)
+        fitted = fit(table, columns, settings)
         fit_times.append(time.perf_counter() - start)
         return fitted
 
-    LatentClassModel.fit_table = timed_fit
-    try:
-        seconds, _ = best_time(lambda: gate._judge(as_table(data)), 1)
-    finally:
-        LatentClassModel.fit_table = fit
+    with patch.object(latent, "fit_classes", timed_fit):
+        seconds, judgement = best_time(lambda: gate.run(data), 1)
+    if judgement.verdict.outcome == "unchecked":
+        raise RuntimeError(judgement.verdict.reason)
     return seconds - sum(fit_times), sum(fit_times)
 
 

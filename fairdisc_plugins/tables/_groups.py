@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Flags, Ints
-from fairdisc_plugins.tables._coding import Coding, Label
+from fairdisc_plugins.tables._coding import Coding
 from fairdisc_plugins.tables._counts import Counts
+from fairdisc_plugins.tables._labels import Label
 
 
 def number_combinations(columns: Iterable[tuple[Ints, int]], n_rows: int) -> Ints:
@@ -20,7 +21,8 @@ def number_combinations(columns: Iterable[tuple[Ints, int]], n_rows: int) -> Int
     """
     columns = list(columns)
     is_small = math.prod(n_codes for _, n_codes in columns) < 2**31
-    key, span = np.zeros(n_rows, np.int32 if is_small else np.int64), 1
+    key: Ints = np.zeros(n_rows, np.int32 if is_small else np.int64)
+    span = 1
     for codes, n_codes in columns:
         if span * n_codes >= 2**63:
             key, seen = pd.factorize(key)

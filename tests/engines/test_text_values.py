@@ -18,7 +18,7 @@ from fairdisc_plugins.tables import (
     choose_coding,
 )
 from fairdisc_plugins.tables._engines import _choice
-from fairdisc_plugins.tables._remote import RemoteTable
+from fairdisc_plugins.tables._remote import RemoteTable, _profiling
 from tests.engines.answers import arrays, assert_same, proxy_scores
 
 N_ROWS = 200
@@ -53,9 +53,9 @@ SPELT = {
     "long": (MOMENTS.strftime("%B %d, %Y"), seconds(MOMENTS.normalize())),
     "clock": (MOMENTS.strftime("%H:%M:%S"), seconds(MOMENTS) % 86400),
 }
-MARKERS = ["?", "NA", "", None, " n/a ", "None"]
+MARKERS = ["?", "NA", "", None, " n/a ", "None", "nan", "-", ".", "--"]
 TEXT = pd.DataFrame(
-    {"sex": [*SEX, *"fmfmfm"], **{name: [*text, *MARKERS] for name, (text, _) in SPELT.items()}}
+    {"sex": [*SEX, *("fm" * 5)], **{name: [*text, *MARKERS] for name, (text, _) in SPELT.items()}}
 )
 TYPED = pd.DataFrame(
     {"sex": TEXT["sex"], **{name: pd.Series(numbers) for name, (_, numbers) in SPELT.items()}}
@@ -85,9 +85,22 @@ def answers(table, columns):
     }
 
 
-def test_text_reads_as_the_values_that_it_spells(place):
-    found = answers(as_table(place(TEXT)), list(SPELT))
-    assert_same(found, answers(as_table(TYPED), list(SPELT)), 1e-13)
+def test_text_reads_as_the_values_that_it_spells(place, request):
+    # Spark takes seconds to compile each form, so it gets one of each kind.
+    columns = ["dollars", "zoned", "named"] if "spark" in request.node.name else list(SPELT)
+    assert_same(answers(as_table(place(TEXT)), columns), answers(as_table(TYPED), columns), 1e-13)
+
+
+@pytest.mark.parametrize("stray", [False, True])
+def test_one_stray_is_seen_however_few_values_are_counted(relation, monkeypatch, stray):
+    monkeypatch.setattr(_profiling, "_VALUES_COUNTED", 100)
+    values = [f"{j}.5" for j in range(5000)] + ["oops"] * stray
+    table = as_table(relation.open(pd.DataFrame({"x": values})))
+    if stray:
+        with pytest.raises(DataError, match="1 other value"):
+            table.profiles(["x"])
+    else:
+        assert table.profiles(["x"])[0].kind == "number"
 
 
 def test_a_repeated_number_is_parsed_in_the_engine_too(store, monkeypatch):
@@ -112,6 +125,7 @@ def test_codes_identifiers_and_few_labels_stay_text(place):
     frame = pd.DataFrame(
         {
             "zip": [f"{j * 401:05d}" for j in serial],
+            "serial": [f"{100_000 + 2 * j}" for j in serial],
             "card": [f"{4 * 10**15 + j}" for j in serial],
             "phone": [f"+44 123 456 {j:03d}" for j in serial],
             "dashes": [f"555-123-{j:04d}" for j in serial],
@@ -124,8 +138,8 @@ def test_codes_identifiers_and_few_labels_stay_text(place):
         }
     )
     profiles = as_table(place(frame)).profiles(list(frame))
-    assert [(p.kind, p.is_identifier) for p in profiles] == [("category", j < 7) for j in range(10)]
-    levels = [Categories.of(profile).levels for profile in profiles[7:]]
+    assert [(p.kind, p.is_identifier) for p in profiles] == [("category", j < 8) for j in range(11)]
+    levels = [Categories.of(profile).levels for profile in profiles[8:]]
     assert levels == [("$12", "€12"), ("1.1", "1.10"), ("1", "2")]
 
 
@@ -150,6 +164,18 @@ def test_what_cannot_be_read_is_not_an_identifier(place, values, fault):
     with pytest.raises(DataError, match=fault) as caught:
         as_table(place(pd.DataFrame({"x": values}))).profiles(["x"])
     assert "Ann" not in str(caught.value)
+
+
+def test_long_numbers_that_are_not_serial_are_numbers(place):
+    frame = pd.DataFrame(
+        {
+            "rank": np.arange(N_ROWS) + 1,
+            "spread": np.abs(PAY * 100).round() + 100_000,
+            "ties": np.arange(N_ROWS) * 3 // 4 + 100_000,
+        }
+    )
+    profiles = as_table(place(frame.astype(int).astype(str))).profiles(list(frame))
+    assert [profile.kind for profile in profiles] == ["number"] * 3
 
 
 def test_levels_that_were_stored_as_text_still_match(place):

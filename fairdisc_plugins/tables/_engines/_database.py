@@ -55,8 +55,8 @@ class DatabaseEngine(Engine):
     def storage(self, position: int) -> Storage:
         if position not in self._found:
             code, driver = self._type_codes[position], self._database.dialect.loaded_dbapi
-            named = (kind for x, kind in _DBAPI_TYPES.items() if code == getattr(driver, x, ...))
-            self._found[position] = next(named, None) or self._storage_of_values(position)
+            named = [kind for x, kind in _DBAPI_TYPES.items() if code == getattr(driver, x, ...)]
+            self._found[position] = named[0] if named else self._storage_of_values(position)
         return self._found[position]
 
     def source(self, positions: Sequence[int]) -> sa.FromClause:

@@ -10,7 +10,7 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins.tables._labels import INVISIBLE, SPACES
-from fairdisc_plugins.tables._values import BLANK, Case, capturing
+from fairdisc_plugins.tables._values import BLANK, Case, Reading, capturing, parse
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 Storage: TypeAlias = Literal[
@@ -143,12 +143,25 @@ class Dialect:
 class PatternDialect(Dialect, ABC):
     """Engines with regular expressions, which can read numbers and dates from text."""
 
+    has_try_cast = False
+
     @abstractmethod
     def matches(self, text: Sql, pattern: str) -> Sql: ...
 
     def extract(self, text: Sql, pattern: str) -> Sql:
         """The pattern's one group, or NULL."""
         return self.null_if_empty(func.regexp_extract(text, self.text(pattern), whole(1)))
+
+    def parse(self, text: Sql, reading: Reading) -> Sql:
+        """A column that has this reading, as a double. Dates and times are in seconds."""
+        number: Sql = sa.cast(parse(self, text, reading), sa.Double)
+        if reading.holds != "numbers":
+            return self.seconds(number)
+        if self.has_try_cast and reading.decimal == ".":
+            # Far quicker than a pattern. What else the cast would take is not in such a column.
+            cast = func.try_cast(text.op("AS")(sa.literal_column("DOUBLE")))
+            return func.coalesce(self.without_nan(cast), number)
+        return number
 
     def month_start(self, year: Sql, month: Sql) -> Sql:
         parts = sa.cast(year, sa.Integer), sa.cast(month, sa.Integer), whole(1)

@@ -44,6 +44,7 @@ def duckdb_storage(column_type: object) -> Storage:
 
 class DuckDB(NanDialect):
     has_grouping_sets = True
+    has_try_cast = True
     needs_join_order = False
     first_values_column = "col", 0
 

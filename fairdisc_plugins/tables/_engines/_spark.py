@@ -41,6 +41,7 @@ _STORAGE: dict[str, Storage] = {
 
 class Spark(NanDialect):
     double_name = "DOUBLE"
+    has_try_cast = True
     first_values_column = "col", 1
 
     def text(self, value: str) -> Sql:

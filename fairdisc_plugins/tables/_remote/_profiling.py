@@ -15,7 +15,12 @@ from fairdisc_plugins.tables._engines import DRAWS, Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile, is_mostly_unique
 from fairdisc_plugins.tables._remote._listing import MOST_LISTED, tally_listed
-from fairdisc_plugins.tables._remote._reading import form_totals, read_in_engine
+from fairdisc_plugins.tables._remote._reading import (
+    are_only_words,
+    form_totals,
+    read_in_engine,
+    serial_totals,
+)
 from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, EngineRows
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
@@ -27,7 +32,7 @@ from fairdisc_plugins.tables._remote._tally import (
     pack,
     tally_each,
 )
-from fairdisc_plugins.tables._values import NESTED
+from fairdisc_plugins.tables._values import NESTED, Reading, is_serial
 
 _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
@@ -170,7 +175,7 @@ class Profiler:
                 if name not in self._rows.parsed:
                     self._in_all_rows[name] = count
 
-    def _keep_in_engine(self, name: str, count: ValueCount, forms: Sequence[float]) -> None:
+    def _keep_in_engine(self, name: str, count: ValueCount, forms: Sequence[float] | None) -> None:
         rows, is_identifier = self._rows, count.profile(name).is_identifier
         if name not in rows.readings:
             rows.readings[name] = read_in_engine(rows, name, forms, count.distinct)
@@ -186,8 +191,8 @@ class Profiler:
 
     def _count_distinct(
         self, names: Sequence[str], n_rows: float
-    ) -> dict[str, tuple[ValueCount, list[float]]]:
-        """Each column's count and its `form_totals`.
+    ) -> dict[str, tuple[ValueCount, list[float] | None]]:
+        """Each column's count, and its `form_totals` if they settle how it is read.
 
         Past some `n_rows`, only values that hash low are told apart, which bounds the work.
         """
@@ -198,16 +203,22 @@ class Profiler:
         source = select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
         totals: list[Sql] = []
         for value in (source.c[f"k{j}"] for j in range(len(names))):
-            is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
-            counted = value if share == 1 else sa.case((is_low, value))
+            is_counted = value.is_not(None)
+            if share < 1:
+                is_counted &= rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
             stored: Sql = func.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
-            totals += [stored, total, func.count(counted.distinct())]
-            totals += form_totals(rows.dialect, value, rows.options)
-        found = np.nan_to_num(rows.one_row(totals)).reshape(-1, 5)
+            totals += [stored, total, func.count(sa.case((is_counted, value)).distinct())]
+            totals += serial_totals(rows.dialect, value, is_counted)
+            totals += form_totals(rows.dialect, value, rows.options, is_counted)
+        found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
-        for name, (n_stored, n_people, distinct, *forms) in zip(names, found, strict=True):
-            counts[name] = ValueCount(int(n_people), int(min(distinct / share, n_stored))), forms
+        for name, answers in zip(names, found, strict=True):
+            n_stored, n_people, distinct, span, n_filled, *forms = answers
+            count = ValueCount(int(n_people), int(min(distinct / share, n_stored)))
+            if is_serial(span, count.distinct, n_filled, rows.options):
+                rows.readings.setdefault(name, Reading())
+            counts[name] = count, forms if share == 1 or are_only_words(forms) else None
             if share < 1 and 0 < n_stored < n_rows / 20:
                 sparse[name] = n_stored
         # A column that is mostly empty had too few values counted.

@@ -15,11 +15,13 @@ from fairdisc_plugins.tables._values import (
     NESTED,
     NOT_VALUES,
     NUMBER_FORMS,
+    SERIAL,
     UNIT,
     UNITS,
     Form,
     Reading,
     ValueOptions,
+    capturing,
     choose_reading,
     form_of,
 )
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 _MANY = 100
 """With more distinct values than this, it matters only which forms occur, unless some are stray."""
+_WORDS = MISSING_FORMS | {Form.CODE, Form.OTHER}
 
 
 def cannot_parse(name: str) -> DataError:
@@ -38,7 +41,7 @@ def cannot_parse(name: str) -> DataError:
     )
 
 
-def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]:
+def form_totals(dialect: Dialect, text: Sql, options: ValueOptions, only: Sql) -> list[Sql]:
     """Two aggregates, with a bit for each form and each unit that occurs. Any scan can take them.
 
     An engine without patterns gives how many values are all digits and marks, and how many in all.
@@ -51,8 +54,24 @@ def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]
         return [func.count(only_marks.distinct()), func.count(dialect.label_key(text).distinct())]
     form = form_of(dialect, text, options.date_format, lambda form: 1 << form)
     bits = {unit: 1 << j for j, unit in enumerate(UNITS)}
-    unit = dialect.look_up(dialect.fields(text, UNIT)("unit"), bits)
-    return [dialect.all_bits(sa.case((text.is_not(None), form))), dialect.all_bits(unit)]
+    found = dialect.look_up(dialect.fields(text, UNIT)("unit"), bits)
+    unit = sa.case((dialect.matches(text, capturing(UNIT)), found))
+    return [dialect.all_bits(sa.case((only, bit))) for bit in (form, unit)]
+
+
+def serial_totals(dialect: Dialect, text: Sql, only: Sql) -> list[Sql]:
+    """The span of a column that is all long whole numbers, or NULL; and its rows with a value."""
+    is_value = text != dialect.text("")
+    rows = func.count(sa.case((is_value, whole(1))))
+    if not isinstance(dialect, PatternDialect):
+        return [sa.cast(sa.null(), sa.Integer), rows]
+    ids = sa.case((is_value & only, dialect.by_pattern(text, [(SERIAL, dialect.to_number)], 0)))
+    return [sa.case((func.min(ids) > whole(0), func.max(ids) - func.min(ids))), rows]
+
+
+def are_only_words(totals: Sequence[float]) -> bool:
+    """Whether no value in `form_totals` is anything like a number or a date."""
+    return not any(int(totals[0]) >> form & 1 for form in {*Form} - _WORDS)
 
 
 def read_in_engine(
@@ -70,7 +89,9 @@ def read_in_engine(
         return NESTED
     source = rows.plain({"x": rows.stored(name)}).subquery()
     if totals is None:
-        totals = rows.one_row(form_totals(rows.dialect, source.c.x, options))
+        totals = rows.one_row(
+            form_totals(rows.dialect, source.c.x, options, source.c.x.is_not(None))
+        )
     form_bits, unit_bits = (int(total) if total == total else 0 for total in totals)
     if not isinstance(rows.dialect, PatternDialect):
         return Reading(refusal=str(cannot_parse(name)) if 2 * form_bits > unit_bits else None)
@@ -78,7 +99,7 @@ def read_in_engine(
     if Form.GIVEN_DATE in forms and forms & {*NUMBER_FORMS}:
         # Some amounts look like 20240131 by chance.
         return read_in_engine(rows, name, None, distinct, replace(options, date_format=None))
-    if forms <= MISSING_FORMS | {Form.CODE, Form.OTHER}:
+    if forms <= _WORDS:
         return Reading()
     units = [unit for j, unit in enumerate(UNITS) if unit_bits >> j & 1]
     if distinct > _MANY and not forms & NOT_VALUES:
@@ -88,6 +109,7 @@ def read_in_engine(
             return choose_reading(name, found, units, options)
     values = sa.select(source.c.x).where(source.c.x.is_not(None)).distinct().subquery()
     each = sa.select(form_of(rows.dialect, values.c.x, options.date_format).label("f")).subquery()
-    counted = rows.engine.fetch(sa.select(each.c.f, func.count().label("n")).group_by(each.c.f))
+    columns: list[Sql] = [each.c.f, func.count().label("n")]
+    counted = rows.engine.fetch(sa.select(*columns).group_by(each.c.f))
     found = {Form(row["f"]): row["n"] for row in counted.to_pylist()}
     return choose_reading(name, found, units, options)

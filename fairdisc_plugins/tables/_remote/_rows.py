@@ -29,7 +29,7 @@ from fairdisc_plugins.tables._engines import (
     whole,
 )
 from fairdisc_plugins.tables._remote._reading import cannot_parse, read_in_engine
-from fairdisc_plugins.tables._values import NO_VALUE, Reading, ValueOptions, parse
+from fairdisc_plugins.tables._values import NO_VALUE, Reading, ValueOptions
 from fairdisc_plugins.tables._weights import WeightSummary, WeightType
 
 EMPTY = "The data is empty: it has no rows."
@@ -293,11 +293,9 @@ class EngineRows:
         return self.dialect.computed_once(select).subquery()
 
     def _parse(self, name: str) -> Sql:
-        dialect, reading = self.dialect, self.readings[name]
-        if not isinstance(dialect, PatternDialect):
+        if not isinstance(self.dialect, PatternDialect):
             raise cannot_parse(name)
-        number = sa.cast(parse(dialect, self._read(name, "other"), reading), sa.Double)
-        return number if reading.holds == "numbers" else dialect.seconds(number)
+        return self.dialect.parse(self._read(name, "other"), self.readings[name])
 
     def _ranks(self, name: str) -> sa.Subquery:
         j, text = self._positions[name], func.trim(self.stored(name))

@@ -7,6 +7,7 @@ from fairdisc_plugins.tables._values._patterns import (
     BLANK,
     NO_VALUE,
     NUMBER_FORMS,
+    SERIAL,
     UNIT,
     UNITS,
     Form,
@@ -19,6 +20,7 @@ from fairdisc_plugins.tables._values._rule import (
     NOT_VALUES,
     Reading,
     choose_reading,
+    is_serial,
 )
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "NOT_VALUES",
     "NO_VALUE",
     "NUMBER_FORMS",
+    "SERIAL",
     "UNIT",
     "UNITS",
     "Case",
@@ -42,6 +45,7 @@ __all__ = [
     "compiled",
     "decimal_mark",
     "form_of",
+    "is_serial",
     "parse",
     "read_columns",
     "unwrap",

@@ -17,8 +17,8 @@ from fairdisc_plugins.tables._labels import as_label, clean_text
 from fairdisc_plugins.tables._profile import FEW_VALUES
 from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
-from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, UNIT, Form, compiled
-from fairdisc_plugins.tables._values._rule import Reading, choose_reading, marks_that_fit
+from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, SERIAL, UNIT, Form, compiled
+from fairdisc_plugins.tables._values._rule import Reading, choose_reading, is_serial, marks_that_fit
 
 _FEW_FOR_PYTHON = 200
 """Arrow compiles a pattern anew for each call, which takes longer than Python's search of these."""
@@ -51,7 +51,7 @@ class _ArrowFunctions:
 
     def look_up(self, text: Any, numbers: Mapping[str, int]) -> Ints:
         places = pc.index_in(pc.ascii_lower(text), pa.array(list(numbers))).fill_null(-1)
-        return np.array([*numbers.values(), 0]).take(places)
+        return np.array([*numbers.values(), 0]).take(np.asarray(places, np.intp))
 
     def month_start(self, year: Any, month: Any) -> Ints:
         months = np.asarray((year - 1970) * 12 + month - 1).astype(np.int64)
@@ -96,6 +96,8 @@ class TextColumn:
 
     def reading(self, options: ValueOptions) -> Reading:
         if self.name in options.text or not self.matches("[0-9]").any():
+            return Reading()
+        if self._is_serial(options):
             return Reading()
         forms = self.forms(options.date_format)
         if (forms == Form.GIVEN_DATE).any() and np.isin(forms, NUMBER_FORMS).any():
@@ -149,6 +151,16 @@ class TextColumn:
         if pc.string_is_ascii(labels).false_count:
             labels = pa.array(map(clean_text, labels.to_pylist()), labels.type)
         return pc.if_else(pc.equal(labels, ""), None, labels)
+
+    def _is_serial(self, options: ValueOptions) -> bool:
+        if self._places is None or len(self.values) <= FEW_VALUES:
+            return False
+        is_id, is_blank = self.matches(SERIAL), np.asarray(pc.equal(self.values, ""))
+        if not (is_id | is_blank).all():
+            return False
+        ids = _FUNCTIONS.to_number(self.values.filter(is_id))
+        rows = int(np.append(is_id, False)[self._places].sum())
+        return is_serial(float(np.ptp(ids)), len(ids), rows, options)
 
     def _merges(self, reading: Reading) -> bool:
         """Whether two labels, such as 1.1 and 1.10, would become one number. 1 and 1.0 may."""

@@ -52,6 +52,8 @@ _MARKER = (
     r"na|n/a|n\.a\.|nan|nat|null|\?|\.|--?|\\n|<na>|0000-00-00(?: 00:00:00)?"
     r"|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)"
 )
+SERIAL = "^[1-9][0-9]{5,14}$"
+"""Too long to be a rank or a year."""
 NO_VALUE = _whole_text(f"{_MARKER}|none")
 # As a number, these would lose a leading zero, a telephone's plus, or digits.
 _CODE = r"0\d+|\+\d[0-9 ]{6,}|\d{16,}"

@@ -52,6 +52,16 @@ class Reading:
 NESTED = Reading(is_nested=True)
 
 
+def is_serial(span: float, distinct: int, rows: int, options: ValueOptions) -> bool:
+    """Whether text that all matches `SERIAL`, over this span, numbers its rows.
+
+    Measurements that lay so close together would often tie. A file's keys stay numbers, as they
+    would be in a format with types.
+    """
+    is_dense = 0 < span < 10 * distinct and distinct**2 > 30 * span
+    return is_dense and distinct >= 0.98 * rows and not (options.all_text or options.date_format)
+
+
 def marks_that_fit(found: Collection[Form]) -> list[str]:
     """The decimal marks under which every value is a number."""
     return [mark for mark, forms in _MARKS.items() if set(found) - MISSING_FORMS <= forms]
