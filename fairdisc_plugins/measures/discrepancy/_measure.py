@@ -134,7 +134,8 @@ def group_discrepancy(
     blind = (
         find_blind_spots(fitted, rows, per_indicator) if chosen.is_fitted else BlindSpots([], [])
     )
-    hidden = [] if per_indicator else levels.hidden_from_classes
+    # Each indicator alone is compared on this batch's own levels, whatever the classes can read.
+    hidden = blind.faults if per_indicator else levels.hidden_from_classes
     return DiscrepancyResult(
         groups=compared,
         class_counts=classes[:, order],
@@ -147,7 +148,7 @@ def group_discrepancy(
         refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values(), fitted),
         left_out=levels.left_out,
         unjudged=[*levels.unjudged, *hidden, *blind.unjudged],
-        faults=list(dict.fromkeys([*levels.faults, *blind.faults])),
+        faults=list(dict.fromkeys([*levels.faults, *([] if per_indicator else blind.faults)])),
         notes=list(dict.fromkeys(notes)),
     )
 
