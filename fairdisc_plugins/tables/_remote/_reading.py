@@ -9,7 +9,7 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql
+from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql, whole
 from fairdisc_plugins.tables._values import (
     MISSING_FORMS,
     NESTED,
