@@ -66,14 +66,16 @@ def find_blind_spots(
                 was_filled = 1 - usual[coding.missing_code]
             changes = _changes_of_levels(coding, counts, usual)
         else:
-            changes = _changes_of_numbers(model, j - n_coded, profiles[j - n_coded], counts)
+            k = j - n_coded
+            narrowest = np.sqrt(mixture.variances[k].min())
+            changes = _changes_of_numbers(profiles[k], counts, centres[k], spreads[k], narrowest)
         blanks = _blanks(coding, counts, was_filled, per_indicator)
         if found_spots := [
             spot
             for change in (*blanks, *changes)
             for spot in _judge(change, groups, per_indicator, len(codings))
         ]:
-            is_fault, clause = max(found_spots, key=lambda spot: spot[0])
+            is_fault, clause = max(found_spots, key=lambda spot: spot.is_fault)
             (spots.faults if is_fault else spots.unjudged).append(
                 f"The indicator {quoted(coding.column)} {clause}, which could hide a gap."
             )
@@ -84,6 +86,11 @@ def highest_share(share: Floats, size: Floats, level: float) -> Floats:
     """Clopper and Pearson's upper bound on a share of `size` effective rows."""
     rest = size * (1 - share)
     return np.where(rest > 1e-9, betaincinv(size * share + 1, np.maximum(rest, 1e-9), 1 - level), 1)
+
+
+class _Spot(NamedTuple):
+    is_fault: bool
+    clause: str
 
 
 class _Loss(NamedTuple):
@@ -97,11 +104,10 @@ class _Loss(NamedTuple):
 
 
 def _judge(
-    change: _Loss | str, groups: ComparedGroups, per_indicator: bool, n_columns: int
-) -> Iterator[tuple[bool, str]]:
-    """Whether the data is at fault, and a clause that says how."""
-    if isinstance(change, str):
-        yield True, change
+    change: _Loss | _Spot, groups: ComparedGroups, per_indicator: bool, n_columns: int
+) -> Iterator[_Spot]:
+    if isinstance(change, _Spot):
+        yield change
         return
     if change.usual < _TOO_RARE_TO_MISS:
         return
@@ -110,7 +116,7 @@ def _judge(
     left = highest_share(total.shares[0], total.sum().effective, level) / change.usual
     if left < (_MOST_LOST if per_indicator else _MUCH_LOST):
         clause = f"{change.clause} {total.shares[1]:.0%} of rows"
-        yield change.can_block and bool(left < _MOST_LOST), clause
+        yield _Spot(change.can_block and bool(left < _MOST_LOST), clause)
     if not per_indicator:
         # All the fitted rows that could not be read may have been this group's.
         usual = 1 - ratio(1 - change.usual, groups.counts.shares, 1.0)
@@ -118,7 +124,7 @@ def _judge(
         for can_block, part in (change.can_block, _MOST_LOST), (False, _MUCH_LOST):
             if len(lost := np.flatnonzero(~groups.is_small & (most < part * usual))):
                 names = listing(groups.labels[g] for g in lost)
-                yield can_block, f"{change.clause} many rows of {names}"
+                yield _Spot(can_block, f"{change.clause} many rows of {names}")
 
 
 def _split(counts: Counts, is_read: Flags, is_counted: Flags | bool = True) -> Counts:
@@ -128,17 +134,17 @@ def _split(counts: Counts, is_read: Flags, is_counted: Flags | bool = True) -> C
 
 def _blanks(
     coding: Coding, counts: Counts, was_filled: float | None, per_indicator: bool
-) -> Iterator[_Loss | str]:
+) -> Iterator[_Loss | _Spot]:
     split = _split(counts, np.arange(coding.n_codes) != coding.missing_code)
     if was_filled is not None:
         yield _Loss(split, was_filled, "has gone blank in")
     elif split.rows[:, 0].sum() < MIN_NAMED_ROWS <= split.rows[:, 1].sum():
-        yield "is blank in all or nearly all rows"
+        yield _Spot(True, "is blank in all or nearly all rows")
     elif not per_indicator:
         yield _Loss(split, 2 / 3, "is blank in", can_block=False)
 
 
-def _changes_of_levels(coding: Coding, counts: Counts, usual: Floats) -> Iterator[_Loss | str]:
+def _changes_of_levels(coding: Coding, counts: Counts, usual: Floats) -> Iterator[_Loss | _Spot]:
     codes = np.arange(coding.n_codes)
     is_filled = codes != coding.missing_code
     is_known, usual = is_filled & (usual > 0), shares_of(usual * is_filled)
@@ -151,18 +157,19 @@ def _changes_of_levels(coding: Coding, counts: Counts, usual: Floats) -> Iterato
     if isinstance(coding, Bins):
         is_emptied = highest_share(shares, size, SURELY) < _ALL_BUT_GONE * usual
         if usual[is_emptied].sum() > _MOST_LOST:
-            yield "has left the range that the model was fitted on, or has other units"
+            yield _Spot(True, "has left the range that the model was fitted on, or has other units")
     varied, most = 1 - usual.max(), highest_share(1 - shares.max(), size, SURELY)
     is_new = shares.argmax() == len(shares) - 1
     if varied >= _TOO_RARE_TO_MISS and most < _ALL_BUT_GONE * varied and not is_new:
         place = "in one bin" if isinstance(coding, Bins) else "at one value"
-        yield f"has all or nearly all rows {place}, unlike the data that the model was fitted on"
+        yield _Spot(True, f"has all or nearly all rows {place}, unlike the fitted data")
 
 
 def _changes_of_numbers(
-    model: LatentClasses, j: int, profile: Profile, counts: Counts
-) -> Iterator[_Loss | str]:
-    """`counts` has the rows below, within and above the usual range, and then the blanks."""
+    profile: Profile, counts: Counts, mean: float, spread: float, narrowest: float
+) -> Iterator[_Loss | _Spot]:
+    """`counts` has the rows below, within and above the usual range, and then the blanks. The
+    other arguments are the model's mean and deviation, and the deviation of its narrowest class."""
     codes = np.arange(counts.rows.shape[1])
     split = _split(counts, codes == 1, codes < 3)
     yield _Loss(split, 1 - 1 / _FAR**2, "is far outside the model's range, or has other units, in")
@@ -171,12 +178,11 @@ def _changes_of_numbers(
         return
     values, shares = profile.values[is_finite], shares_of(profile.weights[is_finite])
     centre = values @ shares
-    mixture = model.mixture
-    means, spreads = mixture.means[j], np.sqrt(mixture.variances[j])
-    if np.sqrt((values - centre) ** 2 @ shares) < _ALL_BUT_GONE * spreads.min():
-        # A column that is mostly one value has narrow classes there, and a small batch may hold
-        # nothing else.
-        is_tied = (np.abs(means - centre) < spreads / 2) & (spreads < spreads.max() / 2)
-        likeliest = max(mixture.sizes[is_tied].sum(), 0.5)
-        if likeliest ** split.sum().effective < SURELY:
-            yield "hardly varies beside the data that the model was fitted on, or has other units"
+    if np.sqrt((values - centre) ** 2 @ shares) < _ALL_BUT_GONE * narrowest:
+        # A small batch of a column that is mostly one value may hold nothing else. Cantelli's
+        # inequality limits the share that this value can have had.
+        tied = min(1 / (1 + ((centre - mean) / spread) ** 2), 1 - _TOO_RARE_TO_MISS / 2)
+        yield _Spot(
+            bool(tied ** split.sum().effective < SURELY),
+            "hardly varies beside the data that the model was fitted on, or has other units",
+        )

@@ -22,7 +22,7 @@ _AMPLE_BASELINE = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DriftResult(Judged, Plottable):
-    """A rise is the batch's discrepancy less the baseline's, each without what noise adds to it."""
+    """A rise is the batch's discrepancy less the baseline's."""
 
     before: DiscrepancyResult
     now: DiscrepancyResult
@@ -57,7 +57,7 @@ class DriftResult(Judged, Plottable):
 
     @cached_property
     def indicators(self) -> "pd.Series[float]":
-        """Each indicator's own largest rise, largest first."""
+        """Each indicator's own largest rise, without what noise adds to either side; largest first."""
         largest = {
             x.finer.column: max((p.values.max() for p in x.comparisons if len(p.values)), default=0)
             for x in self.levels
