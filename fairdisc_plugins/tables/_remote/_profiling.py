@@ -19,7 +19,7 @@ from fairdisc_plugins.tables._remote._reading import (
     are_only_words,
     form_totals,
     read_in_engine,
-    serial_totals,
+    serial_span,
 )
 from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, EngineRows
 from fairdisc_plugins.tables._remote._tally import (
@@ -200,21 +200,22 @@ class Profiler:
         share = min(1.0, _VALUES_COUNTED / max(n_rows, 1)) if rows.dialect.has_hash else 1.0
         counts_rows = rows.weights is not None and rows.weight_type == "frequency"
         select = rows.select if counts_rows else rows.plain
-        source = select({f"k{j}": rows.stored(x) for j, x in enumerate(names)}).subquery()
+        columns = {}
+        for j, value in enumerate(map(rows.stored, names)):
+            is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
+            columns |= {f"k{j}": value, f"low{j}": sa.case((is_low, value)) if share < 1 else value}
+        source = rows.dialect.computed_once(select(columns)).subquery()
         totals: list[Sql] = []
-        for value in (source.c[f"k{j}"] for j in range(len(names))):
-            is_counted = value.is_not(None)
-            if share < 1:
-                is_counted &= rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
+        for value, low in ((source.c[f"k{j}"], source.c[f"low{j}"]) for j in range(len(names))):
             stored: Sql = func.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
-            totals += [stored, total, func.count(sa.case((is_counted, value)).distinct())]
-            totals += serial_totals(rows.dialect, value, is_counted)
-            totals += form_totals(rows.dialect, value, rows.options, is_counted)
+            totals += [stored, total, func.count(rows.dialect.null_if_empty(value))]
+            totals += [func.count(low.distinct()), serial_span(rows.dialect, low)]
+            totals += form_totals(rows.dialect, low, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
         for name, answers in zip(names, found, strict=True):
-            n_stored, n_people, distinct, span, n_filled, *forms = answers
+            n_stored, n_people, n_filled, distinct, span, *forms = answers
             count = ValueCount(int(n_people), int(min(distinct / share, n_stored)))
             if is_serial(span, count.distinct, n_filled, rows.options):
                 rows.readings.setdefault(name, Reading())

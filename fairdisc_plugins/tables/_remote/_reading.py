@@ -41,7 +41,7 @@ def cannot_parse(name: str) -> DataError:
     )
 
 
-def form_totals(dialect: Dialect, text: Sql, options: ValueOptions, only: Sql) -> list[Sql]:
+def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]:
     """Two aggregates, with a bit for each form and each unit that occurs. Any scan can take them.
 
     An engine without patterns gives how many values are all digits and marks, and how many in all.
@@ -56,17 +56,16 @@ def form_totals(dialect: Dialect, text: Sql, options: ValueOptions, only: Sql) -
     bits = {unit: 1 << j for j, unit in enumerate(UNITS)}
     found = dialect.look_up(dialect.fields(text, UNIT)("unit"), bits)
     unit = sa.case((dialect.matches(text, capturing(UNIT)), found))
-    return [dialect.all_bits(sa.case((only, bit))) for bit in (form, unit)]
+    return [dialect.all_bits(sa.case((text.is_not(None), bit))) for bit in (form, unit)]
 
 
-def serial_totals(dialect: Dialect, text: Sql, only: Sql) -> list[Sql]:
-    """The span of a column that is all long whole numbers, or NULL; and its rows with a value."""
-    is_value = text != dialect.text("")
-    rows = func.count(sa.case((is_value, whole(1))))
+def serial_span(dialect: Dialect, text: Sql) -> Sql:
+    """An aggregate: the span of a column that is all long whole numbers, or else 0."""
     if not isinstance(dialect, PatternDialect):
-        return [sa.cast(sa.null(), sa.Integer), rows]
-    ids = sa.case((is_value & only, dialect.by_pattern(text, [(SERIAL, dialect.to_number)], 0)))
-    return [sa.case((func.min(ids) > whole(0), func.max(ids) - func.min(ids))), rows]
+        return func.min(whole(0))
+    number = dialect.by_pattern(text, [(SERIAL, dialect.to_number)], 0)
+    ids = sa.case((text != dialect.text(""), number))
+    return sa.case((func.min(ids) > whole(0), func.max(ids) - func.min(ids)), else_=whole(0))
 
 
 def are_only_words(totals: Sequence[float]) -> bool:
@@ -89,9 +88,7 @@ def read_in_engine(
         return NESTED
     source = rows.plain({"x": rows.stored(name)}).subquery()
     if totals is None:
-        totals = rows.one_row(
-            form_totals(rows.dialect, source.c.x, options, source.c.x.is_not(None))
-        )
+        totals = rows.one_row(form_totals(rows.dialect, source.c.x, options))
     form_bits, unit_bits = (int(total) if total == total else 0 for total in totals)
     if not isinstance(rows.dialect, PatternDialect):
         return Reading(refusal=str(cannot_parse(name)) if 2 * form_bits > unit_bits else None)
