@@ -25,6 +25,7 @@ def audit(
     ignore: options.Ignore = None,
     weights: options.Weights = None,
     weight_type: options.WeightType = None,
+    clusters: options.Clusters = None,
     bins: options.Bins = None,
     out: Annotated[Path, typer.Option(help="The HTML report.", metavar="FILE")] = Path(
         "fairdisc-audit.html"
@@ -53,7 +54,7 @@ def audit(
 
     table = as_table(data)
     result = report.audit(
-        table if weights is None else data,
+        table if weights is None and clusters is None else data,
         sensitive=split_names(sensitive, table.columns),
         target=target,
         favorable_label=options.read_labels(favorable, table, target),
@@ -61,6 +62,7 @@ def audit(
         ignore=split_names(ignore, table.columns),
         weights=weights,
         weight_type=weight_type,
+        clusters=clusters,
         group_bins=group_bins,
         name=source.name,
         random_state=seed,

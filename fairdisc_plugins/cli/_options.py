@@ -28,6 +28,10 @@ Favorable = Annotated[
     ),
 ]
 Weights = Annotated[str | None, typer.Option(help="The column of row weights.", metavar="COLUMN")]
+Clusters = Annotated[
+    str | None,
+    typer.Option(help="The person or household of each row, if some repeat.", metavar="COLUMN"),
+]
 WeightType = Annotated[
     Literal["sampling", "frequency"] | None,
     typer.Option(help="What whole-number weights mean.", show_default=False),
@@ -36,7 +40,7 @@ Bins = Annotated[
     list[str] | None,
     typer.Option(
         help="How to cut a numeric sensitive column: age=4 (quantiles), age=25,60 (edges; one "
-        "edge is age=40,) or region=none (a group for each value). By default, 5 quantiles.",
+        "edge is age=40,) or region=none (a group for each value).",
         metavar="COLUMN=CUTS",
     ),
 ]

@@ -1,8 +1,9 @@
-"""Run every measure on some data."""
+"""Run the gates on some data, and gather what explains their verdicts."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from fairdisc_plugins import measures
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins._utils.wording import quoted
-from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.latent import LatentClassModel, Settings
+from fairdisc_plugins._utils.wording import argument, listing, quoted
+from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.gates import Gate, audit_gates
+from fairdisc_plugins.latent import Settings, fit_classes
 from fairdisc_plugins.report._audit_result import Audit
-from fairdisc_plugins.report._findings import CHECKS, Finding, judge
+from fairdisc_plugins.report._findings import CHECKS, GATE_OF, Finding
 from fairdisc_plugins.report._trade_off import trade_off
-from fairdisc_plugins.roles import Scope, choose_scope, default_indicators
+from fairdisc_plugins.roles import Scope, choose_scope, default_indicators, is_identifier
 from fairdisc_plugins.tables import Table, WeightType, as_table
+from fairdisc_plugins.verdicts import Verdict
 
 _MOST_PROJECTED, _MOST_MODELLED, _MOST_TRADE_OFFS = 100, 50, 3
 
@@ -35,6 +38,7 @@ def audit(
     ignore: Columns | None = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: Mapping[str, Any] | None = None,
     name: str = "the data",
     random_state: int | np.random.RandomState | None = 0,
@@ -57,9 +61,11 @@ def audit(
         Columns to leave out, besides the identifiers, free text and constants that are found.
     weights, weight_type
         As in `group_discrepancy`.
+    clusters
+        The column that names each row's person or household, so that its rows count as one.
     group_bins
         By sensitive column: a number of quantiles, a list of edges, or None for a group for each
-        whole number. The default for a many-valued number is five quantiles.
+        whole number. The default is that of the gates.
     name
         What the report calls the data.
 
@@ -70,7 +76,7 @@ def audit(
     >>> [finding.check for finding in result.findings if finding.status == "fail"]
     ['discrepancy', 'proxies', 'leakage']
     """
-    table = as_table(data, weights, weight_type)
+    table = as_table(data, weights, weight_type, clusters=clusters)
     scope = choose_scope(
         table,
         sensitive=sensitive,
@@ -84,82 +90,117 @@ def audit(
     )
     if scope.indicators:
         Settings().choose_indicators(table, scope.indicators, "bins")
-    run = _Run(table, scope, scope.indicators, as_seed(random_state))
+    weight_column = table.resolve(weights)[0] if isinstance(weights, str) else None
+    cluster_column = table.resolve(clusters)[0] if clusters is not None else None
+    if cluster_column and cluster_column in [*scope.sensitive, *scope.indicators, scope.target]:
+        raise DefinitionError(
+            f"{quoted(cluster_column)} names the clusters, so it can have no other part."
+        )
+    shared = {
+        "weight_column": weight_column,
+        "weight_type": weight_type if weight_column else None,
+        "cluster_column": cluster_column,
+    }
+    run = _Run(table, scope, shared, as_seed(random_state))
     steps: list[Callable[[], None]] = [
         partial(run.check, check, column)
-        for check in ("proxies", "outcomes", "discrepancy", "leakage")
+        # The default indicators rest on the proxy scans.
+        for check in sorted(CHECKS, key=lambda check: check != "proxies")
         for column in scope.sensitive
-        if check != "outcomes" or scope.target is not None
     ]
     steps += [partial(run.weigh, column) for column in scope.sensitive]
     # The matrices are too small to gain from threads, which stall badly on a busy machine.
     with threadpool_limits(1, user_api="blas"):
         for step in progress([*steps, run.fit_classes, run.rank], "Auditing"):
             step()
-    order = list(CHECKS)
     return Audit(
         name=name,
         n_rows=round(table.groups([]).counts.rows.sum()),
-        scope=scope,
-        indicators=run.indicators(),
-        findings=sorted(run.findings, key=lambda finding: order.index(finding.check)),
-        **run.results,
+        scope=scope if clusters else _noting_repeats(table, scope),
+        indicators=run.indicators,
+        gates=[gate for column in scope.sensitive for gate in run.gates(column, run.indicators)],
+        findings=sorted(run.findings, key=lambda finding: CHECKS[finding.check].place),
+        results=run.results,
         model=run.model,
         ranking=run.ranking,
         svd=run.svd,
         trade_offs=run.trade_offs,
         omitted=run.omitted,
-        weights=table.resolve(weights)[0] if isinstance(weights, str) else None,
+        weights=weight_column,
         weight_type=weight_type,
         is_weighted=weights is not None,
+        clusters=cluster_column,
         seed=run.seed,
     )
+
+
+def _noting_repeats(table: Table, scope: Scope) -> Scope:
+    """Rows of one person are not independent, and bounds that take them to be are too narrow."""
+    profiles = table.profiles([*scope.features, *scope.left_out])
+    repeated = [p.column for p in profiles if is_identifier(p) and p.distinct < 0.9 * p.rows]
+    note = (
+        f"Values of {listing(repeated)} repeat. If each stands for one person or household, the "
+        f"intervals here are too narrow: name that column in {argument('clusters')}."
+    )
+    return replace(scope, assumptions=[*scope.assumptions, note]) if repeated else scope
 
 
 class _Run:
     """The steps of one audit. One that the data cannot answer is reported, and the rest go on."""
 
-    def __init__(self, table: Table, scope: Scope, indicators: list[str], seed: int) -> None:
-        self.table, self.scope, self.seed = table, scope, seed
-        self._indicators = indicators
+    def __init__(self, table: Table, scope: Scope, shared: dict[str, Any], seed: int) -> None:
+        self.table, self.scope, self.shared, self.seed = table, scope, shared, seed
         self.findings: list[Finding] = []
-        self.results: dict[str, Any] = {check: {} for check in CHECKS}
+        self.results: dict[str, dict[str, Any]] = {check: {} for check in CHECKS}
         self.model: Any = None
         self.ranking: Any = None
         self.svd: Any = None
         self.trade_offs: dict[str, Any] = {}
         self.omitted: dict[str, str] = {}
 
+    @cached_property
     def indicators(self) -> list[str]:
-        """Call this only after the proxy scans, on which the default choice rests."""
         scans = list(self.results["proxies"].values())
         proxies = [name for scan in scans for name in scan.proxies]
-        self._indicators = self._indicators or default_indicators(
-            self.table, self.scope.features, proxies, scans[0].near_duplicates if scans else None
+        pairs = scans[0].near_duplicates if scans else None
+        features = self.scope.features
+        return self.scope.indicators or default_indicators(self.table, features, proxies, pairs)
+
+    def gates(self, column: str, indicators: list[str]) -> list[Gate]:
+        """Those that have what they need."""
+        scope = self.scope
+        return audit_gates(
+            group_columns=column,
+            sensitive_columns=column if scope.features else None,
+            target_column=scope.target,
+            favorable_label=scope.favorable,
+            indicator_columns=indicators,
+            allowed_columns=scope.besides(column),
+            group_bins=scope.bins_of(column),
+            random_state=self.seed,
+            **self.shared,
         )
-        return self._indicators
 
     def check(self, check: str, column: str) -> None:
-        measure = {
-            "outcomes": self._outcomes,
-            "discrepancy": self._discrepancy,
-            "proxies": self._proxies,
-            "leakage": self._leakage,
-        }[check]
-        try:
-            result = measure(column)
-            self.findings.append(judge(check, column, result))
-            self.results[check][column] = result
-        except DataError as error:
-            self.findings.append(Finding(check, column, "unchecked", str(error)))
+        kind, is_scan = GATE_OF[check], check == "proxies"
+        gates = self.gates(column, [] if is_scan else self.indicators)
+        if gate := next((gate for gate in gates if isinstance(gate, kind)), None):
+            judged = gate.run(self.table)
+            self.findings.append(Finding(check, column, judged.verdict))
+            if judged.verdict.outcome != "unchecked":
+                result = judged.result
+                self.results[check][column] = self._with_pairs(result, gate) if is_scan else result
+        elif "favorable_label" not in kind.__fields__:
+            verdict = Verdict("unchecked", math.nan, "No other column can be used for this check.")
+            self.findings.append(Finding(check, column, verdict))
 
     def fit_classes(self) -> None:
         """With no groups to compare, the classes still describe the data."""
         if found := list(self.results["discrepancy"].values()):
             self.model = found[0].model
-        elif not self.scope.sensitive and self.indicators():
-            model = LatentClassModel(random_state=self.seed)
-            self.model = model.fit_table(self.table, self.indicators())
+        elif not self.scope.sensitive and self.indicators:
+            settings = Settings(random_state=self.seed)
+            self.model = fit_classes(self.table, self.indicators, settings).as_model()
 
     def rank(self) -> None:
         scope = self.scope
@@ -188,7 +229,7 @@ class _Run:
         if column not in self.results["outcomes"]:
             return
         features, part = self.scope.features, f"trade-off by {quoted(column)}"
-        features = self.indicators() if len(features) > _MOST_MODELLED else features
+        features = self.indicators if len(features) > _MOST_MODELLED else features
         if len(self.trade_offs) == _MOST_TRADE_OFFS:
             self.omitted[part] = f"Only the first {_MOST_TRADE_OFFS} sensitive columns get one."
             return
@@ -197,47 +238,15 @@ class _Run:
         except DataError as error:
             self.omitted[part] = str(error)
 
-    def _outcomes(self, column: str) -> measures.OutcomeRates:
-        return measures.outcome_rates(
+    def _with_pairs(self, scan: measures.ProxyResult, gate: Any) -> measures.ProxyResult:
+        """A gate does not look for near-duplicates. Every scan is of the same columns, so they
+        are found once."""
+        first = next(iter(self.results["proxies"].values()), None) or measures.find_proxies(
             self.table,
-            groups=column,
-            target=str(self.scope.target),
-            favorable_label=self.scope.favorable,
-            group_bins=self.scope.bins_of(column),
-        )
-
-    def _discrepancy(self, column: str) -> measures.DiscrepancyResult:
-        if not self.indicators():
-            raise DataError("No other column can serve as an indicator.")
-        return measures.group_discrepancy(
-            self.table,
-            groups=column,
-            indicators=self.indicators(),
-            group_bins=self.scope.bins_of(column),
+            sensitive=gate.sensitive_columns,
+            target=gate.target_column,
+            allowed=gate.allowed_columns,
+            group_bins=gate.group_bins,
             random_state=self.seed,
         )
-
-    def _proxies(self, column: str) -> measures.ProxyResult:
-        earlier = next(iter(self.results["proxies"].values()), None)
-        found = measures.find_proxies(
-            self.table,
-            threshold=CHECKS["proxies"].threshold,
-            near_duplicates=earlier is None,
-            **self._scan(column),
-        )
-        # Every scan is of the same columns, so they share their near-duplicates.
-        return replace(found, near_duplicates=(earlier or found).near_duplicates)
-
-    def _leakage(self, column: str) -> measures.LeakageResult:
-        return measures.sensitive_leakage(self.table, **self._scan(column))
-
-    def _scan(self, column: str) -> dict[str, Any]:
-        if not self.scope.features:
-            raise DataError("There is no other column to scan.")
-        return {
-            "sensitive": column,
-            "target": self.scope.target,
-            "allowed": self.scope.besides(column),
-            "group_bins": self.scope.bins_of(column),
-            "random_state": self.seed,
-        }
+        return replace(scan, near_duplicates=first.near_duplicates)

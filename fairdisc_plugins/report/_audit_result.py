@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from markupsafe import escape
@@ -9,6 +10,7 @@ from markupsafe import escape
 from fairdisc_plugins._utils.files import write_text
 from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import counted
+from fairdisc_plugins.gates import Gate
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import (
     DiscrepancyResult,
@@ -17,11 +19,12 @@ from fairdisc_plugins.measures import (
     ProxyResult,
     SvdResult,
 )
-from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS, Check, Finding, Status
+from fairdisc_plugins.report._findings import CHECKS, Finding
 from fairdisc_plugins.report._page import render
 from fairdisc_plugins.report._trade_off import TradeOff
 from fairdisc_plugins.roles import Scope
 from fairdisc_plugins.tables import WeightType
+from fairdisc_plugins.verdicts import STATUS_WORDS, Status
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,11 +35,11 @@ class Audit:
     n_rows: int
     scope: Scope
     indicators: list[str]
+    gates: list[Gate]
+    """The gates that were run, which make a first suite."""
     findings: list[Finding]
-    outcomes: dict[str, OutcomeRates]
-    discrepancy: dict[str, DiscrepancyResult]
-    proxies: dict[str, ProxyResult]
-    leakage: dict[str, LeakageResult]
+    results: dict[str, dict[str, Any]]
+    """By check, and then by sensitive column."""
     model: LatentClassModel | None
     ranking: pd.DataFrame | None
     svd: SvdResult | None
@@ -46,7 +49,24 @@ class Audit:
     weights: str | None
     weight_type: WeightType | None
     is_weighted: bool
+    clusters: str | None
     seed: int
+
+    @property
+    def outcomes(self) -> dict[str, OutcomeRates]:
+        return self.results["outcomes"]
+
+    @property
+    def discrepancy(self) -> dict[str, DiscrepancyResult]:
+        return self.results["discrepancy"]
+
+    @property
+    def proxies(self) -> dict[str, ProxyResult]:
+        return self.results["proxies"]
+
+    @property
+    def leakage(self) -> dict[str, LeakageResult]:
+        return self.results["leakage"]
 
     @property
     def status(self) -> Status:
@@ -58,32 +78,25 @@ class Audit:
     def headline(self) -> str:
         if not self.findings:
             return "Nothing was checked: no sensitive column was named or found."
-        wording = {
-            "fail": "found a problem",
-            "unchecked": "could not be made",
-            "inconclusive": "could not decide",
-            "pass": "passed",
-        }
-        counts = pd.Series([finding.status for finding in self.findings]).value_counts()
-        parts = [f"{counts[status]} {text}" for status, text in wording.items() if status in counts]
-        return f"Of {counted(len(self.findings), 'check')}, {', '.join(parts)}."
+        found = [finding.status for finding in self.findings]
+        parts = [f"{found.count(s)} {words}" for s, words in STATUS_WORDS.items() if s in found]
+        return f"{counted(len(found), 'check')}: {', '.join(parts)}."
 
     @property
-    def concerns(self) -> list[tuple[str, Check, list[Finding]]]:
-        """All but the passes, worst first: a title, a check, and its findings of one status."""
-        concerns = []
-        for status in ("fail", "unchecked", "inconclusive"):
-            for key, check in CHECKS.items():
-                if found := [f for f in self.findings if (f.check, f.status) == (key, status)]:
-                    title = check.problem if status == "fail" else check.question
-                    concerns.append((title, check, found))
-        return concerns
+    def concerns(self) -> list[tuple[str, list[Finding]]]:
+        """All but the passes, failures first: a title, and one check's findings of one status."""
+        return [
+            (topic.problem if status == "fail" else topic.question, found)
+            for status in ("fail", "unchecked", "inconclusive")
+            for check, topic in CHECKS.items()
+            if (found := [f for f in self.findings if (f.check, f.status) == (check, status)])
+        ]
 
     @property
     def notes(self) -> list[str]:
         """How values were read."""
-        results = [*self.outcomes.values(), *self.discrepancy.values(), *self.leakage.values()]
-        notes = [note for result in results for note in getattr(result, "notes", ())]
+        results = [result for found in self.results.values() for result in found.values()]
+        notes = [note for result in results for note in result.notes]
         return list(dict.fromkeys([*self.scope.notes, *notes]))
 
     def to_html(self) -> str:
@@ -99,9 +112,9 @@ class Audit:
             (None, 0, f"Audit of {self.name}: {counted(self.n_rows, 'row')}. {self.headline}")
         ]
         lines += [(None, 0, text) for text in [*self.scope.assumptions, *self.scope.notes]]
-        for title, _, findings in self.concerns:
+        for title, findings in self.concerns:
             status = findings[0].status
-            lines += [(None, 0, ""), (status, 0, f"{STATUS_WORDS[status]}: {title}")]
+            lines += [(None, 0, ""), (status, 0, f"{STATUS_WORDS[status].upper()}: {title}")]
             lines += [(None, 2, f"{finding.sensitive}: {finding.summary}") for finding in findings]
             lines.append((None, 2, f"What to do: {findings[0].advice}"))
         return [(status, indent, printable(text)) for status, indent, text in lines]

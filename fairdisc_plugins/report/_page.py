@@ -10,10 +10,11 @@ from markupsafe import Markup, escape
 
 from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import counted, listing
-from fairdisc_plugins.plots import to_image
-from fairdisc_plugins.report._findings import CHECKS, STATUS_WORDS
+from fairdisc_plugins.plots import findings_chart, styled, to_image
+from fairdisc_plugins.report._findings import CHECKS, GATE_OF, Finding
 from fairdisc_plugins.report._plots import plot
 from fairdisc_plugins.roles import MOST_INDICATOR_LEVELS, MOST_INDICATORS
+from fairdisc_plugins.verdicts import STATUS_WORDS
 
 
 def render(audit: Any) -> str:
@@ -23,6 +24,15 @@ def render(audit: Any) -> str:
 
 def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
     return to_image(plot(result, kind, **options))
+
+
+def chart(finding: Finding) -> Markup:
+    """The comparisons behind a verdict, led by the one that its reason is about."""
+    topic, scale = CHECKS[finding.check], GATE_OF[finding.check].scale
+    with styled():
+        title = f"{topic.title} by {finding.sensitive}: what decided the verdict"
+        ax: Any = findings_chart(finding.verdict.findings, topic.threshold, None, title, scale)
+    return to_image(ax.figure)
 
 
 def _with_code(text: str) -> Markup:
@@ -42,6 +52,8 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(
         CHECKS=CHECKS,
+        GATE_OF=GATE_OF,
+        chart=chart,
         WORDS=STATUS_WORDS,
         VERSION=version("fairdisc-plugins"),
         image=image,
