@@ -21,7 +21,8 @@ from fairdisc_plugins.comparison._models import two_labels
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing import FrameEncoder
 from fairdisc_plugins.roles import find_groups, is_identifier
-from fairdisc_plugins.tables import Categories, MemoryTable, frame_table
+from fairdisc_plugins.stats.rates import rate_gap
+from fairdisc_plugins.tables import MIN_NAMED_ROWS, Categories, Counts, MemoryTable, frame_table
 
 _SCREENED_COLUMNS = 20
 
@@ -99,7 +100,8 @@ class NSGAFeatureSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc
             values = pd.DataFrame({name: feature.values(table)})
             fitted = FrameEncoder().fit(values.iloc[train])
             blocks.append([fitted.transform(values.iloc[rows]) for rows in (train, valid)])
-        group = table.group_of_rows(find_groups(table, sensitive))[valid]
+        groups = find_groups(table, sensitive)
+        group, is_named = table.group_of_rows(groups)[valid], groups.counts.rows >= MIN_NAMED_ROWS
 
         @cache
         def objectives(subset: tuple[int, ...]) -> list[float]:
@@ -107,9 +109,8 @@ class NSGAFeatureSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc
             model = LogisticRegression(max_iter=300, tol=1e-3)
             decisions = model.fit(known, label[train], weight[train]).predict(unknown)
             error = np.average(decisions != label[valid], weights=weight[valid])
-            totals = np.bincount(group, weight[valid])
-            rates = ratio(np.bincount(group, weight[valid] * decisions), totals)[totals > 0]
-            return [float(error), len(subset), float(np.ptp(rates))]
+            selected = Counts.of_rows(weight[valid]).gather(2 * group + decisions, (len(groups), 2))
+            return [float(error), len(subset), np.nan_to_num(rate_gap(selected[is_named]))]
 
         def score(mask: Flags) -> list[float]:
             return objectives(tuple(np.flatnonzero(mask)))

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
+from fairdisc_plugins.stats.rates import rate_gap
+from fairdisc_plugins.tables import Counts
 
 RATES = ("demographic_parity", "tpr_gap", "tnr_gap")
 _LARGEST_WEIGHT = 20.0
@@ -56,8 +58,9 @@ class Strata:
     def scores(self, predicted: Flags) -> dict[str, float]:
         """The accuracy, and each rate's largest gap; NaN where under two groups are judged."""
         scores = {"accuracy": float(np.average(predicted == self.truth, weights=self.base))}
-        for name, rates, judged in zip(RATES, self.rates(predicted), self.is_judged, strict=True):
-            scores[name] = float(np.ptp(rates[judged])) if judged.sum() > 1 else np.nan
+        sides = np.dstack([self.totals(self.base * side) for side in (~predicted, predicted)])
+        for name, counts, judged in zip(RATES, sides, self.is_judged, strict=True):
+            scores[name] = rate_gap(Counts.of_rows(counts[judged]))
         return scores
 
     def contrasts(self, tuned: Flags) -> Floats:

@@ -25,7 +25,7 @@ def check(source, *more):
 def test_the_suite_fails_what_the_audit_found_and_passes_fair_data(folder):
     run = fairdisc("audit", "in.csv", *ROLES, "--write-suite", "suite.json")
     assert run.code == 0
-    assert "Of 4 checks, 4 found a problem" in run.out
+    assert "4 checks: 4 fail." in run.out
     assert "Left out: 'id'" in run.out
     assert "Fairness audit of in.csv" in (folder / "fairdisc-audit.html").read_text()
     assert check("in.csv") == (1, ["fail"] * 4 + ["pass"])
@@ -49,6 +49,18 @@ def test_the_suite_keeps_the_bins_and_the_weights(folder):
     first = json.loads((folder / "suite.json").read_text())["expectations"][0]["kwargs"]
     assert (first["group_bins"], first["weight_column"]) == ({"age": [30, 50]}, "n")
     assert check("in.csv")[0] == 0
+
+
+def test_the_suite_keeps_the_clusters(folder):
+    fair().assign(home=np.arange(1500) // 3).to_csv("in.csv", index=False)
+    assert (
+        fairdisc(
+            "audit", "in.csv", *ROLES, "--clusters", "home", "--write-suite", "suite.json"
+        ).code
+        == 0
+    )
+    gates = json.loads((folder / "suite.json").read_text())["expectations"]
+    assert [gate["kwargs"]["cluster_column"] for gate in gates] == ["home"] * 5
 
 
 def test_a_database_is_audited_where_it_is(folder):

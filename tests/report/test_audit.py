@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from fairdisc_plugins import DataError, DefinitionError, rank_sensitive_attributes
+from fairdisc_plugins.gates import run_suite
 from fairdisc_plugins.report import audit
 from fairdisc_plugins.roles import choose_scope
 from fairdisc_plugins.tables import SqlSource, as_table
@@ -41,16 +42,55 @@ def test_a_planted_fault_is_found_and_named(flawed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_fair_data_passes(seed):
-    result = audit(fair(seed=seed), sensitive="sex", **HIRED)
+    result = audit(fair(4000, seed), sensitive="sex", **HIRED)
     assert result.status == "pass"
-    assert result.headline == "Of 4 checks, 4 passed."
+    assert result.headline == "4 checks: 4 pass."
 
 
-def test_a_gap_within_chance_is_inconclusive():
-    frame = fair(1500)
-    frame.loc[frame.index[frame["hired"] == "no"][:3], "sex"] = "X"
-    result = audit(frame, sensitive="sex", **HIRED)
-    assert statuses(result)["outcomes"] == result.status == "inconclusive"
+def test_a_batch_too_small_to_decide_says_how_many_rows_would():
+    result = audit(fair(150), sensitive="sex", **HIRED)
+    outcomes = result.findings[0]
+    assert outcomes.status == result.status == "inconclusive"
+    assert f"about {outcomes.verdict.rows_needed:,} rows would decide" in repr(result)
+
+
+def test_each_finding_is_the_verdict_of_its_gate(flawed):
+    checks = run_suite(unfair(), flawed.gates).checks
+    assert len(checks) == 4
+    for finding, check in zip(flawed.findings, checks, strict=True):
+        assert (finding.status, finding.verdict.reason) == (check.status, check.reason)
+        assert finding.advice == check.advice
+        assert finding.summary.startswith(finding.verdict.example)
+        assert sorted(finding.summary.split()) == sorted(check.reason.split())
+
+
+def test_copies_of_each_person_are_no_more_evidence():
+    once = fair(150)
+    copied = once.loc[once.index.repeat(30)].rename(columns={"id": "patient_id"})
+    naive = audit(copied[["patient_id", "sex", "hired"]], sensitive="sex", **HIRED)
+    assert naive.findings[0].status != "inconclusive"
+    assert "'patient_id' repeat" in repr(naive)
+    result = audit(copied, sensitive="sex", clusters="PATIENT_ID", **HIRED)
+    expected = audit(once[["sex", "hired"]], sensitive="sex", **HIRED).findings[0]
+    assert result.findings[0].status == expected.status == "inconclusive"
+    bounds = [f.verdict.findings[0]["low"] for f in (result.findings[0], expected)]
+    assert bounds[0] == pytest.approx(bounds[1], abs=0.01)
+    assert "fail" not in statuses(result).values()
+    assert {gate.cluster_column for gate in result.gates} == {"patient_id"}
+    assert "patient_id" not in [*result.scope.features, *result.indicators]
+
+
+def test_row_and_person_numbers_are_not_indicators():
+    rng = np.random.default_rng(0)
+    numbers = {
+        "encounter_id": rng.integers(1, 900, 1500).cumsum(),
+        "patient_nbr": 977 * rng.integers(900, size=1500),
+    }
+    assert audit(fair().assign(**numbers), sensitive="sex", target="hired").indicators == [
+        "grade",
+        "score",
+        "site",
+    ]
 
 
 def test_too_few_rows_is_not_a_pass():
@@ -124,7 +164,7 @@ def test_an_age_is_binned_and_codes_are_not(adult):
     assert scope.group_bins == {"age": adult["age"].quantile([0.2, 0.4, 0.6, 0.8]).tolist()}
     assert "'age' is cut into the groups <= 26, (26, 33]" in scope.notes[0]
     assert scope_of(frame, sensitive="age", group_bins={"AGE": [40]}).group_bins == {"age": [40]}
-    assert scope_of(frame, sensitive="age", group_bins={"age": None}).group_bins == {}
+    assert scope_of(frame, sensitive="age", group_bins={"age": None}).notes == []
 
 
 def test_groups_that_are_spelled_twice_are_pointed_out():
@@ -161,6 +201,7 @@ def test_a_target_with_three_values_works_once_the_favourable_are_named():
         ({"sensitive": "id"}, "identifier"),
         ({"sensitive": "sexx"}, "did you mean 'sex'"),
         ({"indicators": ["sex", "grade"]}, "is sensitive"),
+        ({"clusters": "sex"}, "names the clusters"),
         ({"indicators": "id"}, "identifier"),
         ({"group_bins": {"score": 3}}, "not sensitive"),
     ],

@@ -38,6 +38,17 @@ def test_the_page_works_offline_with_findings_first(page, report):  # noqa: F811
     assert page.problems == []
 
 
+def test_a_sections_sentence_and_chart_are_about_one_finding(page, result, report):  # noqa: F811
+    page.goto(report.as_uri())
+    for finding in result.findings:
+        section = page.locator("section", has=page.locator(f"#{finding.check}"))
+        assert f"{finding.value:.3f}" in section.inner_text()
+        svg = base64.b64decode(section.locator("img").first.get_attribute("src").partition(",")[2])
+        texts = list(ElementTree.fromstring(svg).itertext())
+        assert next(t for t in texts if re.fullmatch(r"\d\.\d{3}", t)) == f"{finding.value:.3f}"
+        assert any(text.startswith("Threshold") for text in texts)
+
+
 def test_labels_stay_text(page, report):  # noqa: F811
     page.goto(report.as_uri())
     assert page.title() == f"Fairness audit of {ATTACKS[0]}"

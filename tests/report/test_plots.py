@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import matplotlib as mpl
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.decomposition import PCA
 
 from fairdisc_plugins import DefinitionError, LatentClassModel, measures
 from fairdisc_plugins.measures._plottable import plots_of
-from fairdisc_plugins.plots import to_svg
+from fairdisc_plugins.plots import findings_chart, to_svg
 from fairdisc_plugins.report import plot
 from fairdisc_plugins.stats.rates import wilson_interval
 from tests.report.made_up import unfair
@@ -109,6 +111,25 @@ def test_forty_long_labels_are_distinct_and_do_not_overlap(crowded, kind):
     assert len({label.get_text() for label in labels}) == 40
     assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes(figure, labels)))
     assert "40 of 42 groups" in to_svg(figure)
+
+
+def test_a_verdicts_chart_draws_each_interval_against_the_threshold(by_race):
+    findings = by_race.judge(0.15).findings
+    ax = findings_chart(findings, 0.15, None, "Title", "Scale")
+    assert ax.lines[0].get_xdata() == [0.15, 0.15]
+    lines = [line for marks in ax.collections[::2] for line in marks.get_segments()]
+    drawn = sorted((line[0, 1], *line[:, 0]) for line in lines)
+    assert drawn == [(k, found["low"], found["high"]) for k, found in enumerate(findings)]
+
+
+def test_a_result_draws_itself_without_the_report_or_scikit_learn():
+    program = (
+        "import sys, pandas as pd, fairdisc_plugins as fd;"
+        "frame = pd.DataFrame({'g': [0, 1] * 60, 'y': [0, 1, 1] * 40});"
+        "fd.outcome_rates(frame, groups='g', target='y').plot();"
+        "sys.exit(bool({'fairdisc_plugins.report', 'sklearn'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_wilson_intervals_match_scipy():
