@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from inspect import signature
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -40,18 +41,12 @@ def _majority(split: Split) -> Prepared:
     return replace(prepared, predict=lambda rows: np.full(len(rows.y), label))
 
 
-def _none(split: Split) -> Prepared:
-    return _selecting(split, lambda rows: rows.X)
-
-
 def _unawareness(split: Split) -> Prepared:
     return _selecting(split, split.unaware)
 
 
 def _remover(split: Split) -> Prepared:
-    return _noting_removals(
-        split, _fit(SensitiveAttributeRemover(sensitive=split.sensitive), split)
-    )
+    return _noting_removals(SensitiveAttributeRemover(sensitive=split.sensitive), split)
 
 
 def _latent_reweighing(split: Split) -> Prepared:
@@ -59,10 +54,8 @@ def _latent_reweighing(split: Split) -> Prepared:
 
 
 def _tuned(max_gap: float, split: Split, model: Any) -> Prepared:
-    tuner = TunedDebiaser(
-        sensitive=split.sensitive, max_gap=max_gap, estimator=seeded(model, split.seed)
-    )
-    return _noting_removals(split, _fit(tuner, split))
+    tuner = TunedDebiaser(split.sensitive, max_gap=max_gap, estimator=seeded(model, split.seed))
+    return _noting_removals(tuner, split)
 
 
 def _capuchin(repair: Repair, split: Split) -> Prepared:
@@ -145,7 +138,8 @@ def _fit(estimator: Any, split: Split) -> Prepared:
     return Prepared(unaware(X), np.asarray(y), weight, transform)
 
 
-def _noting_removals(split: Split, prepared: Prepared) -> Prepared:
+def _noting_removals(estimator: Any, split: Split) -> Prepared:
+    prepared = _fit(estimator, split)
     removed = [name for name in split.train.X if name not in prepared.X]
     return replace(prepared, note=f"Removed {listing(removed, 8)}.")
 
@@ -158,7 +152,7 @@ def _built_in(max_gap: float) -> dict[str, Method]:
     pymoo = partial(import_extra, "pymoo.algorithms.moo.nsga2", "compare")
     return {
         MAJORITY: Method(_majority),
-        "none": Method(_none),
+        "none": Method(partial(_selecting, select=attrgetter("X"))),
         "unawareness": Method(_unawareness),
         "remover": Method(_remover),
         "latent_reweighing": Method(_latent_reweighing),

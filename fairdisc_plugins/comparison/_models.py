@@ -1,7 +1,6 @@
 """The classifiers that are trained after each method."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from fairdisc_plugins._utils.arguments import as_list
 from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins._utils.estimators import seeded
-from fairdisc_plugins._utils.wording import listing, quoted
+from fairdisc_plugins._utils.wording import listing, near_name, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.preprocessing import (
     FrameEncoder,
@@ -67,7 +66,7 @@ def by_name(noun: str, given: Any, known: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(item, type):
             raise DefinitionError(f"Pass an instance of {item.__name__}, not the class.")
         if (key := _key(item)) is not None and key not in known:
-            near = "".join(f" Did you mean {x!r}?" for x in get_close_matches(key, known, n=1))
+            near = f" Did you mean {meant!r}?" if (meant := near_name(key, known)) else ""
             raise DefinitionError(
                 f"There is no {noun} {quoted(item)}.{near} The {noun}s are {listing(known, 20)}."
             )

@@ -42,14 +42,8 @@ class Examples:
     """The place that each row's sensitive values come from."""
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(
-            self.X.iloc[rows].reset_index(drop=True),
-            self.y[rows],
-            None if self.weight is None else self.weight[rows],
-            self.group[rows],
-            self.position[rows],
-            self.group_position[rows],
-        )
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, X=self.X.iloc[rows].reset_index(drop=True), **arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +137,8 @@ class Task:
         is_held = np.diff(np.floor(np.arange(len(order) + 1) * test_size + rng.random())) > 0
         train, test = (self.rows.take(rng.permutation(order[side])) for side in (~is_held, is_held))
         privileged = _best_off(train) if self.privileged is None else self.privileged
-        return Split(
-            train, self.sensitive, privileged, int(rng.integers(2**31)), self.dataset
-        ), test
+        own_seed = int(rng.integers(2**31))
+        return Split(train, self.sensitive, privileged, own_seed, self.dataset), test
 
     def regrouped(self, rows: Examples) -> Examples:
         """The same rows, with the sensitive values dealt out afresh."""

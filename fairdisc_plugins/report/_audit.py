@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,9 @@ from fairdisc_plugins.tables import Table, WeightType, as_table
 from fairdisc_plugins.verdicts import Verdict
 
 _MOST_PROJECTED, _MOST_MODELLED, _MOST_TRADE_OFFS = 100, 50, 3
+
+Step: TypeAlias = Callable[[Table, Audit], None]
+"""It fills in one part of the audit. If the data cannot answer, it says so and the rest go on."""
 
 
 def audit(
@@ -90,48 +93,30 @@ def audit(
     )
     if scope.indicators:
         Settings().choose_indicators(table, scope.indicators, "bins")
-    weight_column = table.resolve(weights)[0] if isinstance(weights, str) else None
-    cluster_column = table.resolve(clusters)[0] if clusters is not None else None
-    if cluster_column and cluster_column in [*scope.sensitive, *scope.indicators, scope.target]:
-        raise DefinitionError(
-            f"{quoted(cluster_column)} names the clusters, so it can have no other part."
-        )
-    shared = {
-        "weight_column": weight_column,
-        "weight_type": weight_type if weight_column else None,
-        "cluster_column": cluster_column,
-    }
-    run = _Run(table, scope, shared, as_seed(random_state))
-    steps: list[Callable[[], None]] = [
-        partial(run.check, check, column)
-        # The default indicators rest on the proxy scans.
-        for check in sorted(CHECKS, key=lambda check: check != "proxies")
-        for column in scope.sensitive
-    ]
-    steps += [partial(run.weigh, column) for column in scope.sensitive]
-    # The matrices are too small to gain from threads, which stall badly on a busy machine.
-    with threadpool_limits(1, user_api="blas"):
-        for step in progress([*steps, run.fit_classes, run.rank], "Auditing"):
-            step()
-    return Audit(
+    result = Audit(
         name=name,
         n_rows=round(table.groups([]).counts.rows.sum()),
         scope=scope if clusters else _noting_repeats(table, scope),
-        indicators=run.indicators,
-        gates=[gate for column in scope.sensitive for gate in run.gates(column, run.indicators)],
-        findings=sorted(run.findings, key=lambda finding: CHECKS[finding.check].place),
-        results=run.results,
-        model=run.model,
-        ranking=run.ranking,
-        svd=run.svd,
-        trade_offs=run.trade_offs,
-        omitted=run.omitted,
-        weights=weight_column,
+        weights=table.resolve(weights)[0] if isinstance(weights, str) else None,
         weight_type=weight_type,
         is_weighted=weights is not None,
-        clusters=cluster_column,
-        seed=run.seed,
+        clusters=table.resolve(clusters)[0] if clusters else None,
+        seed=as_seed(random_state),
     )
+    if clusters and result.clusters in [*scope.sensitive, *scope.indicators, scope.target]:
+        raise DefinitionError(f"{quoted(clusters)} names the clusters, so it has no other part.")
+    # The default indicators rest on the proxy scans, and the other checks on the indicators.
+    steps: list[Step] = [partial(_check, "proxies", column) for column in scope.sensitive]
+    steps.append(_choose_indicators)
+    steps += [partial(_check, c, s) for c in CHECKS if c != "proxies" for s in scope.sensitive]
+    steps += [*(partial(_weigh, column) for column in scope.sensitive), _fit_classes, _rank]
+    # The matrices are too small to gain from threads, which stall badly on a busy machine.
+    with threadpool_limits(1, user_api="blas"):
+        for step in progress(steps, "Auditing"):
+            step(table, result)
+    result.findings.sort(key=lambda finding: CHECKS[finding.check].place)
+    result.gates = [gate for column in scope.sensitive for gate in _gates(column, result)]
+    return result
 
 
 def _noting_repeats(table: Table, scope: Scope) -> Scope:
@@ -145,108 +130,88 @@ def _noting_repeats(table: Table, scope: Scope) -> Scope:
     return replace(scope, assumptions=[*scope.assumptions, note]) if repeated else scope
 
 
-class _Run:
-    """The steps of one audit. One that the data cannot answer is reported, and the rest go on."""
+def _gates(column: str, result: Audit) -> list[Gate]:
+    """Those that have what they need."""
+    scope = result.scope
+    return audit_gates(
+        group_columns=column,
+        sensitive_columns=column if scope.features else None,
+        target_column=scope.target,
+        favorable_label=scope.favorable,
+        indicator_columns=result.indicators,
+        allowed_columns=scope.besides(column),
+        group_bins=scope.bins_of(column),
+        random_state=result.seed,
+        weight_column=result.weights,
+        weight_type=result.weights and result.weight_type,
+        cluster_column=result.clusters,
+    )
 
-    def __init__(self, table: Table, scope: Scope, shared: dict[str, Any], seed: int) -> None:
-        self.table, self.scope, self.shared, self.seed = table, scope, shared, seed
-        self.findings: list[Finding] = []
-        self.results: dict[str, dict[str, Any]] = {check: {} for check in CHECKS}
-        self.model: Any = None
-        self.ranking: Any = None
-        self.svd: Any = None
-        self.trade_offs: dict[str, Any] = {}
-        self.omitted: dict[str, str] = {}
 
-    @cached_property
-    def indicators(self) -> list[str]:
-        scans = list(self.results["proxies"].values())
-        proxies = [name for scan in scans for name in scan.proxies]
-        pairs = scans[0].near_duplicates if scans else None
-        features = self.scope.features
-        return self.scope.indicators or default_indicators(self.table, features, proxies, pairs)
+def _check(check: str, column: str, table: Table, result: Audit) -> None:
+    kind = GATE_OF[check]
+    if gate := next((gate for gate in _gates(column, result) if isinstance(gate, kind)), None):
+        judged = gate.run(table)
+        result.findings.append(Finding(check, column, judged.verdict))
+        if judged.verdict.outcome != "unchecked":
+            result.results[check][column] = judged.result
+    elif "favorable_label" not in kind.__fields__:
+        verdict = Verdict("unchecked", math.nan, "No other column can be used for this check.")
+        result.findings.append(Finding(check, column, verdict))
 
-    def gates(self, column: str, indicators: list[str]) -> list[Gate]:
-        """Those that have what they need."""
-        scope = self.scope
-        return audit_gates(
-            group_columns=column,
-            sensitive_columns=column if scope.features else None,
-            target_column=scope.target,
-            favorable_label=scope.favorable,
-            indicator_columns=indicators,
-            allowed_columns=scope.besides(column),
-            group_bins=scope.bins_of(column),
-            random_state=self.seed,
-            **self.shared,
-        )
 
-    def check(self, check: str, column: str) -> None:
-        kind, is_scan = GATE_OF[check], check == "proxies"
-        gates = self.gates(column, [] if is_scan else self.indicators)
-        if gate := next((gate for gate in gates if isinstance(gate, kind)), None):
-            judged = gate.run(self.table)
-            self.findings.append(Finding(check, column, judged.verdict))
-            if judged.verdict.outcome != "unchecked":
-                result = judged.result
-                self.results[check][column] = self._with_pairs(result, gate) if is_scan else result
-        elif "favorable_label" not in kind.__fields__:
-            verdict = Verdict("unchecked", math.nan, "No other column can be used for this check.")
-            self.findings.append(Finding(check, column, verdict))
+def _choose_indicators(table: Table, result: Audit) -> None:
+    scope, scans, pairs = result.scope, result.proxies, None
+    if first := next(iter(scans), None):
+        # A gate does not look for near-duplicates. Every scan is of the same columns, so one does.
+        pairs = measures.find_proxies(
+            table,
+            sensitive=first,
+            target=scope.target,
+            allowed=scope.besides(first),
+            group_bins=scope.bins_of(first),
+            random_state=result.seed,
+        ).near_duplicates
+        scans |= {column: replace(scan, near_duplicates=pairs) for column, scan in scans.items()}
+    proxies = [name for scan in scans.values() for name in scan.proxies]
+    result.indicators = scope.indicators or default_indicators(
+        table, scope.features, proxies, pairs
+    )
 
-    def fit_classes(self) -> None:
-        """With no groups to compare, the classes still describe the data."""
-        if found := list(self.results["discrepancy"].values()):
-            self.model = found[0].model
-        elif not self.scope.sensitive and self.indicators:
-            settings = Settings(random_state=self.seed)
-            self.model = fit_classes(self.table, self.indicators, settings).as_model()
 
-    def rank(self) -> None:
-        scope = self.scope
-        if scope.target is None:
-            return
-        outcome: dict[str, Any] = {"target": scope.target, "favorable_label": scope.favorable}
-        try:
-            self.ranking = measures.rank_sensitive_attributes(
-                self.table, allowed=list(scope.left_out), **outcome
-            )
-            top = list(self.ranking.index[self.ranking["candidate"]][:3])
-            columns = list(dict.fromkeys([*scope.sensitive, *top]))
-            unused = [name for name in self.ranking.index[_MOST_PROJECTED:] if name not in columns]
-            if columns:
-                self.svd = measures.verify_with_svd(
-                    self.table,
-                    columns=columns,
-                    allowed=[*scope.left_out, *unused],
-                    random_state=self.seed,
-                    **outcome,
-                )
-        except DataError as error:
-            self.omitted["ranking"] = str(error)
+def _fit_classes(table: Table, result: Audit) -> None:
+    """With no groups to compare, the classes still describe the data."""
+    if found := list(result.discrepancy.values()):
+        result.model = found[0].model
+    elif not result.scope.sensitive and result.indicators:
+        settings = Settings(random_state=result.seed)
+        result.model = fit_classes(table, result.indicators, settings).as_model()
 
-    def weigh(self, column: str) -> None:
-        if column not in self.results["outcomes"]:
-            return
-        features, part = self.scope.features, f"trade-off by {quoted(column)}"
-        features = self.indicators if len(features) > _MOST_MODELLED else features
-        if len(self.trade_offs) == _MOST_TRADE_OFFS:
-            self.omitted[part] = f"Only the first {_MOST_TRADE_OFFS} sensitive columns get one."
-            return
-        try:
-            self.trade_offs[column] = trade_off(self.table, self.scope, column, features, self.seed)
-        except DataError as error:
-            self.omitted[part] = str(error)
 
-    def _with_pairs(self, scan: measures.ProxyResult, gate: Any) -> measures.ProxyResult:
-        """A gate does not look for near-duplicates. Every scan is of the same columns, so they
-        are found once."""
-        first = next(iter(self.results["proxies"].values()), None) or measures.find_proxies(
-            self.table,
-            sensitive=gate.sensitive_columns,
-            target=gate.target_column,
-            allowed=gate.allowed_columns,
-            group_bins=gate.group_bins,
-            random_state=self.seed,
-        )
-        return replace(scan, near_duplicates=first.near_duplicates)
+def _rank(table: Table, result: Audit) -> None:
+    if (scope := result.scope).target is None:
+        return
+    outcome: dict[str, Any] = {"target": scope.target, "favorable_label": scope.favorable}
+    try:
+        ranking = measures.rank_sensitive_attributes(table, allowed=list(scope.left_out), **outcome)
+        result.ranking = ranking
+        columns = list(dict.fromkeys([*scope.sensitive, *ranking.index[ranking["candidate"]][:3]]))
+        unused = [name for name in ranking.index[_MOST_PROJECTED:] if name not in columns]
+        options = outcome | {"allowed": [*scope.left_out, *unused], "random_state": result.seed}
+        if columns:
+            result.svd = measures.verify_with_svd(table, columns=columns, **options)
+    except DataError as error:
+        result.omitted["ranking"] = str(error)
+
+
+def _weigh(column: str, table: Table, result: Audit) -> None:
+    scope, part = result.scope, f"trade-off by {quoted(column)}"
+    features = result.indicators if len(scope.features) > _MOST_MODELLED else scope.features
+    if column not in result.outcomes:
+        return
+    try:
+        if len(result.trade_offs) == _MOST_TRADE_OFFS:
+            raise DataError(f"Only the first {_MOST_TRADE_OFFS} sensitive columns get one.")
+        result.trade_offs[column] = trade_off(table, scope, column, features, result.seed)
+    except DataError as error:
+        result.omitted[part] = str(error)

@@ -1,6 +1,6 @@
 """What `audit` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,30 +27,30 @@ from fairdisc_plugins.tables import WeightType
 from fairdisc_plugins.verdicts import STATUS_WORDS, Status
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Audit:
     """Findings, and the results behind them by sensitive column. It holds no rows."""
 
     name: str
     n_rows: int
     scope: Scope
-    indicators: list[str]
-    gates: list[Gate]
-    """The gates that were run, which make a first suite."""
-    findings: list[Finding]
-    results: dict[str, dict[str, Any]]
-    """By check, and then by sensitive column."""
-    model: LatentClassModel | None
-    ranking: pd.DataFrame | None
-    svd: SvdResult | None
-    trade_offs: dict[str, TradeOff]
-    omitted: dict[str, str]
-    """The parts of the report that the data could not give, each with the reason."""
     weights: str | None
     weight_type: WeightType | None
     is_weighted: bool
     clusters: str | None
     seed: int
+    indicators: list[str] = field(default_factory=list)
+    gates: list[Gate] = field(default_factory=list)
+    """The gates that were run, which make a first suite."""
+    findings: list[Finding] = field(default_factory=list)
+    results: dict[str, dict[str, Any]] = field(default_factory=lambda: {c: {} for c in CHECKS})
+    """By check, and then by sensitive column."""
+    model: LatentClassModel | None = None
+    ranking: pd.DataFrame | None = None
+    svd: SvdResult | None = None
+    trade_offs: dict[str, TradeOff] = field(default_factory=dict)
+    omitted: dict[str, str] = field(default_factory=dict)
+    """The parts of the report that the data could not give, each with the reason."""
 
     @property
     def outcomes(self) -> dict[str, OutcomeRates]:
