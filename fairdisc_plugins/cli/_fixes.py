@@ -80,7 +80,7 @@ class Job:
         """For each row, whether its outcome is favourable, and whether it has one."""
         outcomes = read_outcomes(self.table, str(self.scope.target), self.scope.favorable)
         codes = self.table.codes([outcomes.coding])[:, 0]
-        return outcomes.is_favorable[codes], codes != outcomes.coding.missing_code
+        return outcomes.is_favorable[codes], outcomes.is_known[codes]
 
     @property
     def kept_features(self) -> list[str]:

@@ -111,7 +111,7 @@ class Task:
         given, position = table.counts.weight, np.arange(table.n_rows)
         weight = as_sample_weight(given) if np.ptp(given) else None
         rows = Examples(X, outcomes.is_favorable[outcome] + 0, weight, group, position, position)
-        known = np.flatnonzero(outcome != outcomes.coding.missing_code)
+        known = np.flatnonzero(outcomes.is_known[outcome])
         if n_unknown := len(X) - len(known):
             notes.append(f"Left out for a missing target: {counted(n_unknown, 'row')}.")
         return cls(rows.take(known), names, labels, None if privileged is None else 1, notes)

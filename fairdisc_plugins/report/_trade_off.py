@@ -48,7 +48,8 @@ def trade_off(
     groups, target = find_groups(table, [sensitive], scope.bins_of(sensitive)), str(scope.target)
     outcomes = read_outcomes(table, target, scope.favorable)
     features = sorted(set(features) - {target})
-    sample = table.sample([*features, sensitive, target], _ROWS, seed, groups).complete([target])
+    sample = table.sample([*features, sensitive, target], _ROWS, seed, groups)
+    sample = sample.take(np.flatnonzero(outcomes.is_known[sample.codes([outcomes.coding])[:, 0]]))
     group = sample.group_of_rows(groups)
     is_sizeable = np.bincount(group, minlength=len(groups)) >= _FEWEST_IN_A_GROUP
     if is_sizeable.sum() < 2 or not features:

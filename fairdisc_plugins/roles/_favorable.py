@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from fairdisc_plugins._utils.arguments import as_list
+from fairdisc_plugins._utils.arrays import Floats, ratio
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.roles._compared_groups import MIN_GROUP_ROWS
 from fairdisc_plugins.roles._outcomes import read_outcomes
-from fairdisc_plugins.tables import Categories, Groups, Table, label_key
+from fairdisc_plugins.tables import Counts, Groups, Table, label_key
 
 
 def choose_favorable(
@@ -20,35 +23,29 @@ def choose_favorable(
 ) -> tuple[list[Any], list[str]]:
     """The favourable labels for `read_outcomes`, and a note if they are a guess.
 
-    Only one of two labels is ever guessed. Where the rates of `groupings` will be judged by their
-    ratio, it is the stricter test, as the other could pass what the right label fails. Elsewhere
-    it is the label that sorts last, if that is 1 or True, or if `either_will_do`. In every other
-    case there is no label, and `read_outcomes` asks for one.
+    Of two labels it is the one that sorts last, if that is 1 or True, or if `either_will_do`. Given
+    `groupings`, whose rates will be judged by their ratio, it is the stricter test, as the other
+    could pass what the right label fails. Otherwise there is none, and `read_outcomes` asks.
     """
     if labels := as_list(named):
         return labels, []
-    [profile] = table.profiles([target])
-    if not profile.is_categorical or len(levels := Categories.of(profile).levels) != 2:
-        return [], []
-    chosen, is_usual = levels[1], label_key(levels[1]) == "1"
-    if groupings:
-        coding = read_outcomes(table, target, chosen).coding
-        first, last = (_lowest_ratio(table, groupings, coding, code) for code in (0, 1))
-        chosen = levels[0] if first < last - 1e-9 else chosen
+    outcomes = read_outcomes(table, target, 1, must_occur=False)
+    codes = np.flatnonzero(outcomes.is_known)
+    levels = [outcomes.coding.levels[code] for code in codes]
+    if len(levels) == 2 and groupings:
+        tables = [table.crosstabs(groups, [outcomes.coding])[0][:, codes] for groups in groupings]
+        first, last = np.min([_ratios(counts) for counts in tables], axis=0)
+        chosen = levels[0] if first < last - 1e-9 else levels[1]
         return [chosen], [
             f"No favourable label was named, so {quoted(target)} = {quoted(chosen)} is taken as "
             "favourable: of the two labels, it is the stricter test."
         ]
-    return [chosen] if is_usual or either_will_do else [], []
+    if len(levels) == 2 and (either_will_do or label_key(levels[1]) == "1"):
+        return levels[1:], []
+    return [1] if set(map(label_key, levels)) <= {"0", "1"} else [], []
 
 
-def _lowest_ratio(
-    table: Table, groupings: Sequence[Groups], coding: Categories, code: int
-) -> float:
-    """Among groups that are large enough to judge, one label's lowest rate over its highest."""
-    ratios = [1.0]
-    for groups in groupings:
-        known = table.crosstabs(groups, [coding])[0][:, :2]
-        rates = known.shares[known.rows.sum(axis=1) >= MIN_GROUP_ROWS, code]
-        ratios += [rates.min() / rates.max()] if rates.any() else []
-    return min(ratios)
+def _ratios(counts: Counts) -> Floats:
+    """Each label's lowest rate over its highest, among groups that are large enough to judge."""
+    rates = counts.shares[counts.rows.sum(axis=1) >= MIN_GROUP_ROWS]
+    return ratio(rates.min(axis=0, initial=1), rates.max(axis=0, initial=0), 1.0)

@@ -20,7 +20,6 @@ _LABELS = {
     "race": "white black asian hispanic latino caucasian african-american",
     "religion": "christian muslim jewish hindu buddhist sikh catholic protestant",
 }
-_CODES = "code id zip zipcode postcode postal region state county country district group language"
 _MOST_GUESSED_GROUPS = 60
 
 
@@ -30,13 +29,6 @@ def words_of(name: str) -> set[str]:
     ['age', 'applicant']
     """
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-
-
-def holds_codes(name: str) -> bool:
-    """Whether whole numbers under this name stand for categories, which bins would blend."""
-    words = words_of(name)
-    kinds = {kind for kind, names in _NAMES.items() if words.intersection(names.split())}
-    return "age" not in kinds and bool(kinds or words.intersection(_CODES.split()))
 
 
 def names_an_age(name: str) -> bool:

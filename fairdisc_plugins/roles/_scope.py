@@ -14,7 +14,6 @@ from fairdisc_plugins.roles._favorable import choose_favorable
 from fairdisc_plugins.roles._groups import binning_notes, find_each_grouping
 from fairdisc_plugins.roles._hints import likely_sensitive
 from fairdisc_plugins.roles._identifiers import is_identifier
-from fairdisc_plugins.roles._naming import list_groups
 from fairdisc_plugins.roles._outcomes import read_both_outcomes
 from fairdisc_plugins.tables import (
     MAX_COLUMNS,
@@ -167,13 +166,12 @@ def _why_unusable(profile: Profile, table: Table) -> str | None:
 def _favorable(table: Table, target: str, named: Any) -> list[Label]:
     """The labels in the data's spelling. Each must occur, as a slip would otherwise go unseen."""
     labels, _ = choose_favorable(table, target, named, either_will_do=True)
-    coding = read_both_outcomes(table, target, labels).coding
-    spelled = {label_key(level): level for level in coding.levels}
+    outcomes = read_both_outcomes(table, target, labels)
+    spelled = {label_key(level): level for level in outcomes.coding.levels}
     if strays := [label for label in labels if label_key(label) not in spelled]:
-        values = table.groups([coding])
         raise DataError(
             f"The favourable label {listing(strays)} matches nothing in {quoted(target)}. Its "
-            f"values are {list_groups(values.labels, values.counts.rows, 10)}."
+            f"values are {outcomes.name()}."
         )
     return list(dict.fromkeys(spelled[label_key(label)] for label in labels))
 

@@ -158,11 +158,12 @@ def test_sensitive_columns_are_guessed_from_names_then_labels_then_the_ranking(a
     assert all("No sensitive column was named" in s.assumptions[0] for s in (named, ranked))
 
 
-def test_an_age_is_binned_and_codes_are_not(adult):
-    frame = adult.assign(ethnicity=adult["age"])
+def test_a_thinly_spread_age_is_binned_and_codes_are_not(adult):
+    assert scope_of(adult, sensitive="age").group_bins == {}
+    frame = adult[:1000].assign(ethnicity=adult["age"])
     scope = scope_of(frame, sensitive=["age", "ethnicity"])
-    assert scope.group_bins == {"age": adult["age"].quantile([0.2, 0.4, 0.6, 0.8]).tolist()}
-    assert "'age' is cut into the groups <= 26, (26, 33]" in scope.notes[0]
+    assert scope.group_bins == {"age": frame["age"].quantile([0.2, 0.4, 0.6, 0.8]).tolist()}
+    assert "'age' is cut into the groups <= " in scope.notes[0]
     assert scope_of(frame, sensitive="age", group_bins={"AGE": [40]}).group_bins == {"age": [40]}
     assert scope_of(frame, sensitive="age", group_bins={"age": None}).notes == []
 

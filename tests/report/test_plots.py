@@ -17,7 +17,6 @@ from fairdisc_plugins import DefinitionError, LatentClassModel, measures
 from fairdisc_plugins.measures._plottable import plots_of
 from fairdisc_plugins.plots import findings_chart, to_svg
 from fairdisc_plugins.report import plot
-from fairdisc_plugins.stats.rates import wilson_interval
 from tests.report.made_up import unfair
 
 INDICATORS = ["education", "occupation", "marital-status"]
@@ -132,10 +131,12 @@ def test_a_result_draws_itself_without_the_report_or_scikit_learn():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_wilson_intervals_match_scipy():
-    for k, n in [(0, 5), (3, 40), (900, 1000)]:
-        expected = binomtest(k, n).proportion_ci(method="wilson")
-        assert wilson_interval(np.array(k / n), np.array(n)) == pytest.approx(expected, abs=1e-6)
+def test_the_rates_have_exact_intervals():
+    frame = unfair()
+    [ax] = measures.outcome_rates(frame, groups="sex", **HIRED).plot().axes
+    hired = frame["hired"][frame["sex"] == "M"] == "yes"
+    expected = binomtest(hired.sum(), len(hired)).proportion_ci()
+    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx(expected)
 
 
 def test_a_plot_can_go_on_the_callers_axes(by_race):

@@ -19,7 +19,8 @@ def chosen(labels, named=None, **options):
         ([1, 2], [], [2]),
         (["deny", "approve"], [], ["deny"]),
         ([0, 1, 2], [], []),
-        ([1, 1], [], []),
+        ([0, 0], [1], [1]),
+        (["0", "1", "N/A"], ["1"], ["1"]),
     ],
 )
 def test_only_a_usual_label_is_guessed_where_the_choice_matters(labels, strict, lenient):

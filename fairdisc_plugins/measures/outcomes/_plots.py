@@ -7,17 +7,17 @@ from fairdisc_plugins.measures.outcomes._label_bias import LabelBias
 from fairdisc_plugins.measures.outcomes._prediction_gaps import PredictionGaps
 from fairdisc_plugins.measures.outcomes._rates import OutcomeRates
 from fairdisc_plugins.plots import MOST_ROWS, Axes, bars, dots, first_of
-from fairdisc_plugins.stats.rates import wilson_interval
+from fairdisc_plugins.stats.rates import rate_limits
 
 _RATE_NAMES = {"selection_rate": "Selected", "tpr": "True positives", "fpr": "False positives"}
 
 
 def outcome_rates(result: OutcomeRates, ax: Axes | None, threshold: float = 0.8) -> Axes:
     """Each group's favourable rate, against a share of the best rate that is well measured."""
-    low, high = wilson_interval(result.rates.to_numpy(), result.two_way.sum(axis=1).effective)
+    low, high = rate_limits(result.two_way, 0.025)
     table = pd.DataFrame({"rate": result.rates, "low": low, "high": high, "rows": result.sizes})
+    best = table["rate"].iloc[np.lexsort([low, result.groups.is_benchmark])[-1]]
     table = table.dropna()
-    best = table["rate"].iloc[table["low"].argmax()]
     top = table.nlargest(MOST_ROWS, "rows").sort_values("rate", ascending=False, kind="stable")
     return bars(
         top["rate"],
