@@ -20,6 +20,7 @@ _LABELS = {
     "race": "white black asian hispanic latino caucasian african-american",
     "religion": "christian muslim jewish hindu buddhist sikh catholic protestant",
 }
+_CODES = "code id zip zipcode postcode postal region state county country district group language"
 _MOST_GUESSED_GROUPS = 60
 
 
