@@ -18,7 +18,6 @@ from fairdisc_plugins.roles._outcomes import read_both_outcomes
 from fairdisc_plugins.tables import (
     MAX_COLUMNS,
     MAX_LEVELS,
-    MIN_NAMED_ROWS,
     Bins,
     Categories,
     Groups,
@@ -195,7 +194,5 @@ def _cuts(table: Table, sensitive: list[str], bins: Mapping[str, Any]) -> dict[s
 
 def _describe(groups: Groups) -> list[str]:
     """How the groups were made, and any labels that may be one group spelled twice."""
-    named = [
-        x for x, n in zip(groups.labels, groups.counts.rows, strict=True) if n >= MIN_NAMED_ROWS
-    ]
-    return binning_notes(groups) or twin_notes(groups.columns[0], named)
+    twins = twin_notes(groups.columns[0], groups.labels, groups.counts.rows)
+    return binning_notes(groups) or twins

@@ -170,6 +170,8 @@ def test_a_thinly_spread_age_is_binned_and_codes_are_not(adult):
 
 def test_groups_that_are_spelled_twice_are_pointed_out():
     frame = fair()
+    frame.loc[0, "sex"] = "M."
+    assert "'M' and 1 rare spelling" in scope_of(frame, sensitive="sex").notes[0]
     frame.loc[:4, "sex"] = "M."
     assert "'M' and 'M.'" in scope_of(frame, sensitive="sex").notes[0]
 
