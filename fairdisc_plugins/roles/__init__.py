@@ -9,7 +9,7 @@ from fairdisc_plugins.roles._compared_groups import (
 from fairdisc_plugins.roles._favorable import choose_favorable
 from fairdisc_plugins.roles._features import LevelFeatures, fit_features
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
-from fairdisc_plugins.roles._hints import likely_sensitive
+from fairdisc_plugins.roles._hints import holds_codes, likely_sensitive
 from fairdisc_plugins.roles._identifiers import is_identifier, without_identifiers
 from fairdisc_plugins.roles._indicators import (
     MOST_INDICATOR_LEVELS,
@@ -49,6 +49,7 @@ __all__ = [
     "find_each_grouping",
     "find_groups",
     "fit_features",
+    "holds_codes",
     "identifiers_among",
     "is_identifier",
     "likely_sensitive",

@@ -32,6 +32,13 @@ def words_of(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 
+def holds_codes(name: str) -> bool:
+    """Whether whole numbers under this name stand for categories, which bins would blend."""
+    words = words_of(name)
+    kinds = {kind for kind, names in _NAMES.items() if words.intersection(names.split())}
+    return "age" not in kinds and bool(kinds or words.intersection(_CODES.split()))
+
+
 def names_an_age(name: str) -> bool:
     words = words_of(name)
     return bool(words.intersection(_NAMES["age"].split())) and words.isdisjoint(_CODES.split())
