@@ -48,7 +48,7 @@ def findings_chart(
 ) -> Axes:
     """Each finding's `value`, from `low` to `high`, against the threshold, by its `verdict`."""
     table = pd.DataFrame(findings)
-    ax = _row_axes(table["label"], ax, longest=56, width=4.6)
+    ax = _row_axes(table["label"], ax, longest=60, width=4.6)
     marks: dict[str, Any] = {f"Threshold {threshold:g}": ax.axvline(threshold, **DASHED)}
     for verdict, (color, marker) in _LOOKS.items():
         if len(rows := table[table["verdict"] == verdict]):
@@ -56,6 +56,7 @@ def findings_chart(
             marks[verdict] = ax.scatter(rows["value"], rows.index, color=color, marker=marker)
     tips = table["high"].where(np.isfinite(table["high"]), table["value"])
     _write_values(ax, map("{:.3f}".format, table["value"]), tips, table["verdict"] == "fail")
+    ax.set_xlim(left=max(ax.get_xlim()[0], min(table["low"].min(), 0) - 0.02))
     legend(ax, list(marks.values()), list(marks))
     return titled(ax, title, label)
 

@@ -111,7 +111,7 @@ class Audit:
         lines: list[tuple[Status | None, int, str]] = [
             (None, 0, f"Audit of {self.name}: {counted(self.n_rows, 'row')}. {self.headline}")
         ]
-        lines += [(None, 0, text) for text in [*self.scope.assumptions, *self.scope.notes]]
+        lines += [(None, 0, text) for text in [*self.scope.assumptions, *self.notes]]
         for title, findings in self.concerns:
             status = findings[0].status
             lines += [(None, 0, ""), (status, 0, f"{STATUS_WORDS[status].upper()}: {title}")]

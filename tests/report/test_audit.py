@@ -162,7 +162,8 @@ def test_a_thinly_spread_age_is_binned_and_codes_are_not(adult):
     assert scope_of(adult, sensitive="age").group_bins == {}
     frame = adult[:1000].assign(ethnicity=adult["age"])
     scope = scope_of(frame, sensitive=["age", "ethnicity"])
-    assert scope.group_bins == {"age": frame["age"].quantile([0.2, 0.4, 0.6, 0.8]).tolist()}
+    edges = frame["age"].quantile([0.2, 0.4, 0.6, 0.8], interpolation="lower")
+    assert scope.group_bins == {"age": edges.tolist()}
     assert "'age' is cut into the groups <= " in scope.notes[0]
     assert scope_of(frame, sensitive="age", group_bins={"AGE": [40]}).group_bins == {"age": [40]}
     assert scope_of(frame, sensitive="age", group_bins={"age": None}).notes == []
@@ -197,7 +198,7 @@ def test_a_target_with_three_values_works_once_the_favourable_are_named():
     [
         ({"favorable_label": "maybe"}, "matches nothing.*'no' and 'yes'"),
         ({"favorable_label": ["yes", "maybe"]}, "'maybe' matches nothing"),
-        ({"favorable_label": ["yes", "no"]}, "Every outcome"),
+        ({"favorable_label": ["yes", "no"]}, "Every known outcome"),
         ({"target": None}, "needs a target"),
         ({"target": "score"}, "scores or identifiers"),
         ({"sensitive": "hired"}, "only one of"),
