@@ -62,9 +62,9 @@ def contours(views: Mapping[str, Any], sides: Sequence[str], ax: Axes | None, ti
         panel = ax.inset_axes((0.52 * k, 0, 0.48, 0.88), xticks=[], yticks=[])
         x, y = ((edges[1:] + edges[:-1]) / 2 for edges in (view.x_edges, view.y_edges))
         for shares, centre, (color, style) in zip(view.shares, view.centres, _SIDES, strict=True):
-            density = gaussian_filter(shares, 1.5, mode="constant").T
-            levels = density.max() * np.array([0.1, 0.35, 0.7])
-            panel.contour(x, y, density, levels, colors=color, linestyles=style, linewidths=1.1)
+            density = gaussian_filter(shares, len(x) / 27, mode="constant").T
+            if (levels := density.max() * np.array([0.1, 0.35, 0.7])).any():
+                panel.contour(x, y, density, levels, colors=color, linestyles=style, linewidths=1.1)
             panel.scatter(*centre, color=color, marker="X", s=70, edgecolors="white", zorder=3)
         panel.set_title(name, weight="normal", size=9)
     legend(ax, [Line2D([], [], color=color, linestyle=style) for color, style in _SIDES], sides)
