@@ -43,6 +43,9 @@ def test_the_audit_its_pictures_and_its_suite():
     words = " | ".join(text for svg in pictures for text in re.findall(r">([^<]+)</text>", svg))
     assert "club: in" in words
     assert "of under 5 rows" in page
+    rates = re.search('id="outcomes".*?</section>', re.sub(image, "", page), re.DOTALL)[0]
+    assert ("100.0%" in rates) == ("(rare groups)" in rates)
+    assert "<td>1</td>" not in rates
     suite = Path("s.json").read_text()
     assert found_in(run.out, run.err, re.sub(image, "", page), words) == []
     assert not re.search(r"needle|(?<![\d.])(987654|777123)", suite)
