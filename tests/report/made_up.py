@@ -37,4 +37,6 @@ def hostile(n=600):
     frame["sex"] += np.random.default_rng(0).choice(["\x1b[31m", ATTACKS[0]], n)
     frame["grade"] = frame["grade"].map(dict(zip("ABC", ATTACKS[1:], strict=True)))
     frame["hired"] = frame["hired"].replace("yes", ATTACKS[0])
-    return frame.rename(columns={"sex": ATTACKS[1], "club": ATTACKS[0], "id": "</style><b>"})
+    return frame.rename(
+        columns={"sex": ATTACKS[1], "club": ATTACKS[0], "id": "</style><b>\x1b[31m"}
+    )
