@@ -28,8 +28,8 @@ def test_the_suite_fails_what_the_audit_found_and_passes_fair_data(folder):
     assert "4 checks: 4 fail." in run.out
     assert "Left out: 'id'" in run.out
     assert "Fairness audit of in.csv" in (folder / "fairdisc-audit.html").read_text()
-    assert check("in.csv") == (1, ["fail"] * 4 + ["pass"])
-    fair().assign(club=np.resize(["in", "out"], 1500)).to_csv("fair.csv", index=False)
+    assert check("in.csv") == (1, ["fail"] * 4 + ["inconclusive"])
+    fair(6000).assign(club=np.resize(["in", "out"], 6000)).to_csv("fair.csv", index=False)
     assert check("fair.csv") == (0, ["pass"] * 5)
 
 
