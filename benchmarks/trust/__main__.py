@@ -17,7 +17,7 @@ from benchmarks.trust.simulation import POSITIONS, Cell, simulate
 
 MODULES = (
     "outcomes",
-    "discrepancy",
+    "discrepancy", "drift",
 )
 SCENARIOS = {s.name: s for m in MODULES for s in import_module(f"{__package__}.{m}").SCENARIOS}
 SIZES = (40, 200, 1000, 5000)

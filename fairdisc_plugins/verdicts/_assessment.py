@@ -70,7 +70,7 @@ class Assessment:
 
     def is_past(self, values: Floats) -> Flags:
         # Rounding must not push a value that equals the threshold over it, and NaN is no proof.
-        return ~(self.excess(values) <= 1e-12)
+        return np.logical_not(self.excess(values) <= 1e-12)
 
     def p_values(self, chosen: Ints) -> Floats:
         found = np.empty(len(chosen))

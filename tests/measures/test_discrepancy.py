@@ -262,8 +262,9 @@ def test_a_frozen_model_does_not_pass_levels_that_it_cannot_read(batch, result):
     recoded = batch.assign(q0="new " + batch["group"])
     verdict = group_discrepancy(recoded, groups="group", model=result.model).judge(0.9)
     assert (verdict.outcome, verdict.observed) == ("fail", 1)
-    with pytest.raises(DataError, match="never saw"):
-        group_discrepancy(recoded, groups="group", model=result.model, per_indicator=False)
+    blind = group_discrepancy(recoded, groups="group", model=result.model, per_indicator=False)
+    with pytest.raises(DataError, match="does not know"):
+        blind.judge(0.9)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_equal_rates_in_a_small_batch_are_no_proof():
     verdict = rates(a=(12, 40), b=(12, 40)).judge()
     assert (verdict.outcome, verdict.observed) == ("inconclusive", 1.0)
     assert f"about {verdict.rows_needed:,} rows" in verdict.reason
-    assert all(words in verdict.reason for words in ("'a'", "'b'", "interval", "alike"))
+    assert all(words in verdict.reason for words in ("'a'", "'b'", "either side", "alike"))
 
 
 def test_a_failure_is_led_by_the_strongest_evidence_and_tells_one_story():
