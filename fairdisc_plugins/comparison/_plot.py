@@ -8,15 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fairdisc_plugins.comparison._result import HEADINGS, MAJORITY
 from fairdisc_plugins.plots import COLORS, new_axes, short_labels, styled
 
 # Seven colours and eight shapes: no two of the first 56 methods look alike.
 _COLORS, _SHAPES = COLORS[:7], "osD^vPX<"
 
 
-def trade_off(summary: pd.DataFrame, gap: str, models: list[str], ax: Axes | None) -> Figure:
-    methods = [method for method in summary.index.unique("method") if method != MAJORITY]
+def trade_off(
+    summary: pd.DataFrame, gap: str, axis: str, majority: str, models: list[str], ax: Axes | None
+) -> Figure:
+    methods = [method for method in summary.index.unique("method") if method != majority]
     looks = zip(methods, short_labels(methods), cycle(_COLORS), cycle(_SHAPES))
     with styled():
         axes = [ax] if ax is not None else _panels(len(models), len(methods))
@@ -29,12 +30,9 @@ def trade_off(summary: pd.DataFrame, gap: str, models: list[str], ax: Axes | Non
                 needs = bool(row["needs_sensitive"])
                 handles[label + " *" * needs] = _point(panel, row, gap, color, shape, needs)
         for model, panel in zip(models, axes, strict=True):
-            floor = cast(float, summary["accuracy"][MAJORITY, model])
+            floor = cast(float, summary["accuracy"][majority, model])
             handles["majority class"] = panel.axhline(floor, color="grey", ls="--", lw=1)
-            better = "higher" if gap == "dp_ratio" else "lower"
-            panel.set(
-                title=short_labels([model])[0], xlabel=f"{HEADINGS[gap]} ({better} is fairer)"
-            )
+            panel.set(title=short_labels([model])[0], xlabel=axis)
         axes[0].set_ylabel("Held-out accuracy")
         marked = any(label.endswith(" *") for label in handles)
         axes[-1].legend(

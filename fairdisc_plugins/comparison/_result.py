@@ -118,7 +118,8 @@ class Comparison:
         models = list(self.runs["model"].unique())
         if model not in [*models, None] or (ax is not None and model is None and len(models) > 1):
             raise DefinitionError(f"model must be one of {listing(models)}; got {model!r}.")
-        return trade_off(self.summary, gap, models if model is None else [model], ax)
+        axis = f"{HEADINGS[gap]} ({'higher' if gap == 'dp_ratio' else 'lower'} is fairer)"
+        return trade_off(self.summary, gap, axis, MAJORITY, [model] if model else models, ax)
 
     def __repr__(self) -> str:
         return self.table()

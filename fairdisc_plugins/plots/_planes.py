@@ -65,7 +65,9 @@ def contours(views: Mapping[str, Any], sides: Sequence[str], ax: Axes | None, ti
             density = gaussian_filter(shares, len(x) / 27, mode="constant").T
             if (levels := density.max() * np.array([0.1, 0.35, 0.7])).any():
                 panel.contour(x, y, density, levels, colors=color, linestyles=style, linewidths=1.1)
-            panel.scatter(*centre, color=color, marker="X", s=70, edgecolors="white", zorder=3)
+            panel.scatter(
+                centre[0], centre[1], color=color, marker="X", s=70, edgecolors="white", zorder=3
+            )
         panel.set_title(name, weight="normal", size=9)
     legend(ax, [Line2D([], [], color=color, linestyle=style) for color, style in _SIDES], sides)
     return titled(ax, title)
@@ -76,8 +78,8 @@ def lettered_points(
 ) -> Axes:
     """Shares on the frame's two columns, some with letters, over a named level."""
     ax, xy = new_axes(6.4, 3.4, ax), points.loc[lettered].to_numpy()
-    ax.scatter(*points.to_numpy().T, s=12, color=GREY)
-    ax.scatter(*xy.T, s=190, color=BLUE, edgecolors="white")
+    ax.scatter(points.iloc[:, 0], points.iloc[:, 1], s=12, color=GREY)
+    ax.scatter(xy[:, 0], xy[:, 1], s=190, color=BLUE, edgecolors="white")
     for letter, (x, y) in zip(ascii_uppercase, xy, strict=False):
         ax.text(x, y, letter, ha="center", va="center", color="white", weight="bold")
     legend(ax, [ax.axhline(floor[0], **DASHED)], [floor[1]])

@@ -197,9 +197,9 @@ def _rank(table: Table, result: Audit) -> None:
         result.ranking = ranking
         columns = list(dict.fromkeys([*scope.sensitive, *ranking.index[ranking["candidate"]][:3]]))
         unused = [name for name in ranking.index[_MOST_PROJECTED:] if name not in columns]
-        options = outcome | {"allowed": [*scope.left_out, *unused], "random_state": result.seed}
+        outcome |= {"allowed": [*scope.left_out, *unused], "random_state": result.seed}
         if columns:
-            result.svd = measures.verify_with_svd(table, columns=columns, **options)
+            result.svd = measures.verify_with_svd(table, columns=columns, **outcome)
     except DataError as error:
         result.omitted["ranking"] = str(error)
 

@@ -31,7 +31,7 @@ def choose_favorable(
         return labels, []
     outcomes = read_outcomes(table, target, 1, must_occur=False)
     codes = np.flatnonzero(outcomes.is_known)
-    levels = [outcomes.coding.levels[code] for code in codes]
+    levels = [outcomes.coding.labels[code] for code in codes]
     if len(levels) == 2 and groupings:
         tables = [table.crosstabs(groups, [outcomes.coding])[0][:, codes] for groups in groupings]
         first, last = np.min([_ratios(counts) for counts in tables], axis=0)

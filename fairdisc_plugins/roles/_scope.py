@@ -166,7 +166,7 @@ def _favorable(table: Table, target: str, named: Any) -> list[Label]:
     """The labels in the data's spelling. Each must occur, as a slip would otherwise go unseen."""
     labels, _ = choose_favorable(table, target, named, either_will_do=True)
     outcomes = read_both_outcomes(table, target, labels)
-    spelled = {label_key(level): level for level in outcomes.coding.levels}
+    spelled = {label_key(level): level for level in outcomes.coding.labels}
     if strays := [label for label in labels if label_key(label) not in spelled]:
         raise DataError(
             f"The favourable label {listing(strays)} matches nothing in {quoted(target)}. Its "

@@ -140,7 +140,7 @@ def name_groups(result: DiscrepancyResult, shown: Ints) -> str:
 
 def _worst_pair(result: DiscrepancyResult) -> list[Label]:
     """The pair that is most surely far apart."""
-    return list(result.pairs.loc[result.pairs["low"].idxmax(), ["group_a", "group_b"]])
+    return list(result.pairs.nlargest(1, "low")[["group_a", "group_b"]].iloc[0])
 
 
 def _classes_of(result: Any) -> LatentClasses:

@@ -34,7 +34,7 @@ def outcome_rates(result: OutcomeRates, ax: Axes | None, threshold: float = 0.8)
 
 def prediction_rates(result: PredictionGaps, ax: Axes | None) -> Axes:
     """Each group's selection and error rates."""
-    top = result.by_group.nlargest(MOST_ROWS, "rows").filter(_RATE_NAMES).dropna(axis=1, how="all")
+    top = result.by_group.nlargest(MOST_ROWS, "rows")[[*_RATE_NAMES]].dropna(axis=1, how="all")
     title = f"Predictions by {result.groups.index.name}{first_of(len(top), len(result.by_group))}"
     return dots(top.rename(columns=_RATE_NAMES), ax, title, "Rate")
 
