@@ -73,7 +73,7 @@ class FairnessExpectation(inside.ExpectationHooks, Gate):  # type: ignore[misc]
         return observed_in_words(**result.result) if result.result.get("details") else "--"
 
 
-def as_expectation(gate: type[Gate]) -> type:
+def as_expectation(gate: type[Gate]) -> Any:
     """The gate's GX class, which has its name, arguments and methods. Making it registers it."""
     namespace = {"__module__": __package__, "__qualname__": gate.__name__, "__doc__": gate.__doc__}
     return type(FairnessExpectation)(gate.__name__, (FairnessExpectation, gate), namespace)  # type: ignore[misc]

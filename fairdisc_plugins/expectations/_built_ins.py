@@ -90,7 +90,7 @@ def _may_show(expectation: Any, observed: Any, validate: Callable[[Sequence[Any]
     """A maximum is some row's own value, and so is the mean of one row, so GX is asked how many
     rows stand behind it. What an unknown expectation observes could be anything."""
     kind = expectation.expectation_type
-    rows = {name: getattr(expectation, name, None) for name in ("column", "row_condition")}
+    rows: Any = {name: getattr(expectation, name, None) for name in ("column", "row_condition")}
     if _OBSERVES_A_VALUE.match(kind):
         counter: Any = gx.expectations.ExpectColumnValuesToNotBeInSet(**rows, value_set=[observed])
     elif _OBSERVES_A_SUMMARY.match(kind):

@@ -29,8 +29,7 @@ def observed_in_words(details: dict[str, Any], observed_value: float | None = No
 
 def explain(gate: Gate, details: dict[str, Any]) -> str:
     """The verdict in words, its findings as intervals, and what to do next."""
-    status, threshold = status_of(details), getattr(gate, "threshold", None)
-    threshold = threshold if isinstance(threshold, float) else None
+    status, threshold = status_of(details), gate.limit
     return _template().render(
         gate=gate,
         details=details,

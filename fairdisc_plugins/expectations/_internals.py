@@ -55,10 +55,13 @@ try:
     from great_expectations.validator.validator import Validator
 
     # Overriding or wrapping a name that GX no longer has would fail in silence.
-    _ = BatchExpectation._validate, BatchExpectation._build_evr, gx.ExpectationSuite._store
-    _ = ExpectationsStore.serialize, ExpectationsStore.deserialize, type(project_manager)._project
-    _ = SuiteValidator.validate_expectation_suite, Validator._determine_progress_bars
-    _ = SqlAlchemyExecutionEngine._build_selectable_from_batch_spec, Validator.graph_validate
+    _NEEDED = (
+        *(BatchExpectation._validate, BatchExpectation._build_evr, gx.ExpectationSuite._store),
+        *(ExpectationsStore.serialize, ExpectationsStore.deserialize),
+        *(SuiteValidator.validate_expectation_suite, type(project_manager)._project),
+        *(Validator._determine_progress_bars, Validator.graph_validate),
+        SqlAlchemyExecutionEngine._build_selectable_from_batch_spec,
+    )
 except (AttributeError, ImportError) as error:
     raise _unsupported(error) from error
 

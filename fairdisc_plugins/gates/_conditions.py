@@ -85,7 +85,7 @@ def rows_where(data: Any, condition: Condition | None) -> Any:
 def select_rows(source: SqlSource, columns: list[str] | None = None) -> Any:
     import sqlalchemy as sa
 
-    wanted = map(sa.column, columns) if columns else [sa.text("*")]
+    wanted: list[Any] = list(map(sa.column, columns or [])) or [sa.text("*")]
     return sa.select(*wanted).select_from(source.rows())
 
 
@@ -99,7 +99,9 @@ def as_pandas(data: Any, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.DataFrame.from_records(rows, columns=loaded.columns, coerce_float=True)
     with engine_errors("The engine"):
         frame = nw.from_native(data)
-        return (frame.select(columns) if columns else frame).lazy().collect().to_pandas()
+        wanted = frame.select(columns) if columns else frame
+        loaded = wanted.lazy().collect().to_pandas()
+        return loaded
 
 
 def is_spark(data: Any) -> bool:
@@ -113,8 +115,13 @@ def _is_sound(condition: Any) -> bool:
         case {"type": "comparison", "column": {"name": str()}, "operator": sign, "parameter": x}:
             is_list = isinstance(x, list | tuple | set)
             return is_list if sign in _MEMBERSHIPS else sign in _COMPARISONS and x is not None
-        case {"type": "column_comparison", "column": {"name": str()}, "operator": sign, **rest}:
-            return sign in _COMPARISONS and "name" in rest.get("other_column", {})
+        case {
+            "type": "column_comparison",
+            "column": {"name": str()},
+            "other_column": {"name": str()},
+            "operator": sign,
+        }:
+            return sign in _COMPARISONS
         case {"type": "nullity", "column": {"name": str()}, "is_null": bool()}:
             return True
         case {"type": "pass_through", "pass_through_filter": str()}:

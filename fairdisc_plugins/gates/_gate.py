@@ -63,6 +63,11 @@ class Gate(BaseModel):
         description="The largest chance of a wrong pass, and of failing groups that are equal. "
         "With null, the threshold decides alone.",
     )
+    fail_when: FailWhen | Parameter = Field(
+        default="beyond_chance",
+        description="What a finding past the threshold needs in order to fail: to be beyond "
+        "chance, or to be proven, with its whole interval past the threshold.",
+    )
     on_inconclusive: Literal["pass", "fail"] | Parameter = Field(
         default="pass", description="Whether a result that is neither a pass nor a failure blocks."
     )
@@ -88,6 +93,8 @@ class Gate(BaseModel):
     """What to do when it fails."""
     scale: ClassVar[str]
     """What the values of its findings mean."""
+    is_floor: ClassVar[bool] = False
+    """Whether low values are the bad ones."""
     topic: ClassVar[Topic | None] = None
     """With one, the audit runs this gate."""
     glossary: ClassVar[str] = ""
@@ -127,6 +134,11 @@ class Gate(BaseModel):
     @abstractmethod
     def details(self, result: Any, verdict: Verdict) -> Details:
         """Small aggregates that explain the verdict."""
+
+    @property
+    def limit(self) -> float | None:
+        """What its findings are drawn against."""
+        return None
 
     def run(self, data: Any) -> "Judgement":
         """Check a `Batch`, or any data that a measure takes. A `Table` is taken as it is, with its
@@ -184,6 +196,8 @@ class Gate(BaseModel):
         """Each argument that would have no effect if it were given, and why."""
         if self.weight_column is None:
             yield "weight_type", "without weight_column"
+        if self.significance is None:
+            yield "fail_when", "without a significance"
 
     def _is_given(self, name: str) -> bool:
         value = getattr(self, name)
@@ -214,29 +228,20 @@ class ThresholdGate(Gate):
     """A gate whose measure gives a `Judged` result, which the one rule compares with a limit."""
 
     threshold: Number
-    fail_when: FailWhen | Parameter = Field(
-        default="beyond_chance",
-        description="What a finding past the threshold needs in order to fail: to be beyond "
-        "chance, or to be proven, with its whole interval past the threshold.",
-    )
 
     threshold_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
-    is_floor: ClassVar[bool] = False
-    """Whether low values are the bad ones."""
+
+    @property
+    def limit(self) -> float | None:
+        return None if is_parameter(self.threshold) else self.threshold
 
     def judge(self, result: Any) -> Verdict:
         metric = getattr(self, "metric", None)
         if not hasattr(result, "evidence"):  # A measure that is still on the released rule.
             own = [] if hasattr(result, "proxies") else [self.threshold, self.significance]
-            old = result.judge(*([metric] if metric else []), *own)
-            return Verdict(
-                old.outcome,
-                old.observed,
-                old.reason,
-                old.findings,
-                old.n_failed,
-                old.n_inconclusive,
-            )
+            old = result.judge(*own)
+            counts = old.n_failed, old.n_inconclusive
+            return Verdict(old.outcome, old.observed, old.reason, old.findings, *counts)
         verdict: Verdict = result.judge(
             self.threshold, self.significance, metric=metric, fail_when=self.fail_when
         )
@@ -246,11 +251,6 @@ class ThresholdGate(Gate):
         super()._check_arguments()
         if not is_parameter(self.threshold):
             check_number("threshold", self.threshold, *self.threshold_range)
-
-    def _unused(self) -> Iterator[tuple[str, str]]:
-        yield from super()._unused()
-        if self.significance is None:
-            yield "fail_when", "without a significance"
 
 
 @dataclass(frozen=True, eq=False)

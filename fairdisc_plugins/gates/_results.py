@@ -38,8 +38,9 @@ class Check:
             severity=severity,
             blocks=cls.would_block(status, severity, is_accepted=gate.accepts(status)),
             reason=result["details"]["reason"],
+            observed_value=result.get("observed_value"),
             advice=gate.advice if status == "fail" else "",
-            **result,
+            details=result["details"],
         )
 
     @staticmethod

@@ -47,11 +47,13 @@ class Entry:
             stored = {"type": item.expectation_type, "kwargs": arguments, "severity": "critical"}
             return cls(stored | beside, type(item))
         match item:
-            case {"type": str(name), "kwargs": dict(arguments), **beside}:
-                if unknown := beside.keys() - {*_BESIDE_ARGUMENTS, *_BOOKKEEPING}:
-                    raise DefinitionError(f"It has the unknown key {listing(sorted(unknown))}.")
-                needs_gx = arguments.keys() & _ARGUMENTS_OF_GX
-                is_text = isinstance(arguments.get("row_condition"), str)
+            case {"type": str(name), "kwargs": dict(kwargs), **others}:
+                if unknown := others.keys() - {*_BESIDE_ARGUMENTS, *_BOOKKEEPING}:
+                    raise DefinitionError(
+                        f"It has the unknown key {listing(sorted(map(str, unknown)))}."
+                    )
+                needs_gx = kwargs.keys() & _ARGUMENTS_OF_GX
+                is_text = isinstance(kwargs.get("row_condition"), str)
                 return cls(item, None if needs_gx or is_text else GATES.get(name))
         raise DefinitionError("Each needs a type, and its arguments as kwargs.")
 

@@ -112,6 +112,14 @@ def test_only_the_needed_columns_are_read(check):
     assert sorted(*asked) == ["income", "sex"]
 
 
+def test_a_column_of_codes_stays_so_under_a_condition(check):
+    rows = [f"{'1.1' if i % 2 else '1.10'},{'>50K' if i % 4 else 'no'},{i}" for i in range(2000)]
+    Path("codes.csv").write_text("\n".join(["sex,income,age", *rows]))
+    suite = [ratio(row_condition=TYPO | {"column": {"name": "age"}, "operator": ">"})]
+    code, out, _ = check(suite, "--text", "sex", source="codes.csv")
+    assert (code, "'1.10'" in out) == (1, True)
+
+
 def test_a_condition_on_a_file_too_large_to_load_whole(check, monkeypatch):
     suite = [NOT_NULL, ratio(row_condition=TYPO | {"column": {"name": "age"}, "operator": ">"})]
     suite[1]["kwargs"]["row_condition"]["parameter"] = 40

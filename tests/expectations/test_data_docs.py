@@ -5,8 +5,9 @@ import pytest
 from great_expectations.checkpoint import UpdateDataDocsAction
 
 from fairdisc_plugins import expectations as fair
+from fairdisc_plugins.expectations._data_docs import explain
 from tests.browser import browser, page  # noqa: F401
-from tests.expectations.gates import INDICATORS, add_checkpoint
+from tests.expectations.gates import INDICATORS, OUTCOME, add_checkpoint
 
 HOSTILE = {"Male": "<b>x</b>", "Female": "$x $$y {{z}}", "Divorced": "<img src=x onerror=alert(1)>"}
 
@@ -31,13 +32,15 @@ def test_every_gate_explains_itself(page, tmp_path, arguments, biased, caplog): 
     results, suite = build(tmp_path, biased, gates)
     assert "ERROR" not in caplog.text
     page.goto(results)
+    page.locator(".fairdisc details").evaluate_all("all => all.forEach(one => one.open = true)")
     text = page.inner_text("body")
     for gate in gates:
         assert gate.in_words() in text
-        assert gate.advice in text
-    assert text.count("Failed.") == 8
+        assert gate.advice.replace("`", "") in text
+    assert text.count("Fail.") == len(arguments)
     assert "Could not check. A verdict needs two groups" in text
     assert "marital-status = Married-civ-spouse" in text
+    assert text.count("A latent class is") == 2
     assert page.locator(".fairdisc svg").first.bounding_box()["width"] > 100
     clipped = "cells => cells.filter(cell => cell.scrollHeight > cell.clientHeight + 2).length"
     assert page.locator(".show-scrollbars:has(.fairdisc)").evaluate_all(clipped) == 0
@@ -47,6 +50,39 @@ def test_every_gate_explains_itself(page, tmp_path, arguments, biased, caplog): 
     )
     page.goto(suite)
     assert all(gate.in_words() in page.inner_text("body") for gate in gates)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "status", "ends_past"),
+    [(0.8, "Fail", 2), (0.38, "Inconclusive", 1), (0.2, "Pass", 0)],
+)
+def test_reason_value_and_chart_tell_one_story(
+    page, tmp_path, biased, threshold, status, ends_past
+):  # noqa: F811
+    gate = fair.ExpectOutcomeRatioToBeAbove(**OUTCOME, threshold=threshold)
+    verdict = gate.run(biased).verdict
+    page.goto(build(tmp_path, biased, [gate])[0])
+    value, row = f"{verdict.observed:.3f}", page.locator("tr:has(.fairdisc)").last
+    assert row.locator("> td").last.inner_text().strip() == f"{status}: {value}"
+    assert row.locator(".reason").inner_text() == f"{status}. {verdict.reason}"
+    assert f"is {value} " in verdict.reason
+    assert f"{verdict.findings[0]['label']}\n{value} " in row.locator(".findings").inner_text()
+    line, limit, shade = (
+        row.locator(x).bounding_box() for x in (".interval", ".threshold", ".past")
+    )
+    assert sum(x < limit["x"] for x in (line["x"], line["x"] + line["width"])) == ends_past
+    assert shade["x"] + shade["width"] == pytest.approx(limit["x"], abs=2)
+    if status == "Inconclusive":
+        assert f"check about {verdict.rows_needed:,} rows" in row.inner_text()
+
+
+def test_a_result_from_the_release_is_still_drawn():
+    """GX draws every stored result again when it rebuilds Data Docs."""
+    finding = {"group_a": "F", "group_b": "M", "value": 0.4, "p_value": 0.0, "verdict": "fail"}
+    details = {"verdict": "fail", "checked": True, "reason": "Too low.", "findings": [finding]}
+    details |= {"n_failed": 1, "n_inconclusive": 0, "rates": {"F": 0.125, "M": 0.3}, "notes": []}
+    html = explain(fair.ExpectOutcomeRatioToBeAbove(**OUTCOME), details)
+    assert all(words in html for words in ("Too low.", "0.125", " open>"))
 
 
 @pytest.mark.parametrize("name", ["<i>sex</i>", "$sex"])
@@ -62,6 +98,7 @@ def test_names_and_labels_appear_as_typed(page, tmp_path, biased, name):  # noqa
         ),
     ]
     page.goto(build(tmp_path, frame, gates)[0])
+    page.locator(".fairdisc details").evaluate_all("all => all.forEach(one => one.open = true)")
     text = page.inner_text("body")
     for typed in [name, "<u>$r</u>", *HOSTILE.values()]:
         assert typed in text

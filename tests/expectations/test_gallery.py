@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fairdisc_plugins.gates import Gate
 from tests.expectations.gates import GATES
 
 GALLERY = Path(__file__).parents[2] / "expectations"
@@ -18,5 +19,5 @@ def test_each_gate_has_a_page_and_a_current_schema(gate):
         schema.write_text(gate.schema_json(indent=2) + "\n")
     assert json.loads(schema.read_text()) == json.loads(gate.schema_json()), "run `make schemas`"
     page = schema.with_suffix(".md").read_text()
-    shared = {"significance", "on_inconclusive", "weight_column", "weight_type"}
+    shared = set(Gate.__fields__)
     assert [name for name in set(gate.success_keys) - shared if f"`{name}`" not in page] == []
