@@ -1,5 +1,7 @@
 """Bin edges name no one, and stored levels keep their meaning."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairdisc_plugins.errors import FairdiscError
+from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.tables import Bins, coding_from_json, frame_table
 
 
@@ -56,3 +59,18 @@ def test_version_1_levels_that_now_count_as_one():
 def test_levels_that_were_never_distinct_are_refused(levels):
     with pytest.raises((FairdiscError, ValueError), match="not distinct"):
         coding_from_json({"column": "x", "levels": levels})
+
+
+def test_a_version_1_model_of_text_levels_scores_as_it_did():
+    """The release wrote the file, and gave these probabilities."""
+    stored = Path(__file__).parents[1] / "stored" / "model-v1-text-levels.json"
+    rows = pd.DataFrame(
+        {
+            "pay": [f"{x}.50" for x in range(20, 43)],
+            "job": np.resize(["a", "a\u200b", "b"], 23),
+            "answer": np.resize(["NA", "0", "1", "1"], 23),
+        }
+    )
+    found = LatentClassModel.from_json(stored.read_text()).predict_proba(rows)[8:14, 0]
+    expected = [0.470509252, 0.687437467, 0.858538859, 0.54437972, 0.968021177, 0.277026359]
+    np.testing.assert_allclose(found, expected, atol=1e-8)

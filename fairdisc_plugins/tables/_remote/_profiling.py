@@ -200,7 +200,7 @@ class Profiler:
         share = min(1.0, _VALUES_COUNTED / max(n_rows, 1)) if rows.dialect.has_hash else 1.0
         counts_rows = rows.weights is not None and rows.weight_type == "frequency"
         select = rows.select if counts_rows else rows.plain
-        columns = {}
+        columns: dict[str, Sql] = {}
         for j, value in enumerate(map(rows.stored, names)):
             is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
             columns |= {f"k{j}": value, f"low{j}": sa.case((is_low, value)) if share < 1 else value}

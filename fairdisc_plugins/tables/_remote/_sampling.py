@@ -104,7 +104,7 @@ def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
         ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")
         rank = sa.case((ids.is_not(None), func.dense_rank().over(order_by=ids)), else_=whole(-1))
         columns: list[Sql] = [*others, rank.label("cluster")]
-        statement = sa.select(*columns)
+        return rows.engine.fetch(sa.select(*columns))
     return rows.engine.fetch(statement)
 
 
