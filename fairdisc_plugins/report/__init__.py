@@ -1,4 +1,4 @@
-"""Plots, and the audit with its HTML page."""
+"""The audit with its HTML page, and `plot` for any result."""
 
 from fairdisc_plugins.report._audit import audit
 from fairdisc_plugins.report._audit_result import Audit

@@ -114,7 +114,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(folder, arguments, cause):
         ("compas/compas.csv", "", "'sex', 'race' and 'age' were chosen"),
         ("lca/carcinoma.csv", "", "Nothing was checked"),
         ("lca/gss82.csv", "--sensitive understa", "1,202 rows"),
-        ("surveys/bank-marketing.csv.gz", "--sensitive age --target y", "'age' is cut into"),
+        ("surveys/bank-marketing.csv.gz", "--sensitive age --target y", "'y' = 'yes' is taken"),
         ("surveys/nonvoters.csv.gz", "--sensitive race --weights weight", "Left out: 'RespId'"),
     ],
 )
