@@ -66,7 +66,9 @@ def _show_evidence(result: "SuiteResult") -> None:
     groups, values = discrepancy["matrix"]["groups"], discrepancy["matrix"]["values"]
     say(f"Discrepancy between the races, over {discrepancy['n_classes']} latent classes")
     matrix = pd.DataFrame(values, index=groups, columns=[name[:5] for name in groups])
-    say(matrix.to_string(float_format="%.3f") + "\n")
+    say(matrix.to_string(float_format="%.3f"))
+    alone = ", ".join(f"{k} {v:.2f}" for k, v in discrepancy["indicator_discrepancies"].items())
+    say(f"On single columns, which classes can hide, it is up to: {alone}\n")
     scores = ", ".join(f"{name} {proxies['scores'][name]:.2f}" for name in proxies["proxies"])
     say(f"Proxies for sex: {scores}\n")
 

@@ -1,5 +1,6 @@
 """Make a GX expectation of a gate."""
 
+import html
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -57,8 +58,8 @@ class FairnessExpectation(inside.ExpectationHooks, Gate):  # type: ignore[misc]
         **_: Any,
     ) -> list[Any]:
         gate = (configuration or result.expectation_config).to_domain_obj()
-        # GX escapes a template's parameters, but not the template.
-        template = {"template": "$text", "params": {"text": gate.in_words()}}
+        # No GX release escapes a template, and only later ones escape its parameters.
+        template = {"template": html.escape(gate.in_words()).replace("$", "&#36;"), "params": {}}
         return [inside.RenderedStringTemplateContent(string_template=template)]
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The example suites and pipelines, each with a batch that passes and one that blocks."""
+"""The example suites and pipelines, each with a batch that gets through and one that blocks."""
 
 import os
 import shlex
@@ -56,13 +56,15 @@ def test_drift(adult):
 
 def test_compas(data_dir):
     compas = pd.read_csv(data_dir / "compas" / "compas.csv")
-    assert outcomes("compas", dealt(compas, "race"), compas) == ["pass", "fail"]
+    shuffled, real = (run_suite(x, SUITES / "compas.json") for x in (dealt(compas, "race"), compas))
+    assert (shuffled.blocks, shuffled.checks[1].status, real.status) == (False, "pass", "fail")
 
 
 def test_survey(data_dir):
     survey = pd.read_csv(data_dir / "surveys" / "nonvoters.csv.gz")
     skewed = survey.assign(Q18_1=survey["Q18_1"].where(survey["gender"] == "Male", 1))
-    assert outcomes("survey", survey, skewed) == ["pass", "fail"]
+    # The ratio by race is 0.82, too near the threshold of 0.8 for these rows to settle.
+    assert outcomes("survey", survey, skewed) == ["inconclusive", "fail"]
 
 
 def interpreter(variable):

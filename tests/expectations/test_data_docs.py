@@ -102,4 +102,4 @@ def test_names_and_labels_appear_as_typed(page, tmp_path, biased, name):  # noqa
     text = page.inner_text("body")
     for typed in [name, "<u>$r</u>", *HOSTILE.values()]:
         assert typed in text
-    assert page.locator("td b, td u, td img").count() == 0
+    assert page.locator("td b, td u, td img, td i:not([class])").count() == 0

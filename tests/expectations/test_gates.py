@@ -132,11 +132,15 @@ def test_inconclusive_blocks_only_when_asked():
 
 def test_the_gate_observes_what_the_function_returns(biased):
     expected = group_discrepancy(biased, groups="race", indicators=INDICATORS, weights="w")
-    for options in {"indicator_columns": INDICATORS}, {"model": expected.model}:
+    frozen = group_discrepancy(biased, groups="race", model=expected.model, weights="w")
+    for options, own in (
+        ({"indicator_columns": INDICATORS}, expected),
+        ({"model": frozen.model}, frozen),
+    ):
         result = validate(
             biased, Discrepancy(group_columns="race", threshold=0.1, weight_column="w", **options)
         )
-        assert result.result["observed_value"] == expected.value
+        assert result.result["observed_value"] == own.judge(0.1).observed
         assert details(result)["class_discrepancy"] == expected.max
 
 
@@ -190,4 +194,5 @@ def test_defaults_are_part_of_the_stored_format():
         ("significance", 0.05), ("on_inconclusive", "pass"), ("threshold", 0.8), ("top_n", 3),
         ("method", "balanced"), ("distance", "cosine"), ("assignment", "hard"),
         ("per_indicator", True), ("random_state", 0), ("fail_when", "beyond_chance"),
+        ("min_group_share", 0.0), ("compare_adverse", True),
     }  # fmt: skip

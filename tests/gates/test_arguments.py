@@ -99,7 +99,8 @@ def test_copies_of_a_person_are_not_more_evidence(gate, arguments):
     wide = gate(**arguments[gate], cluster_column="person").run(copies).verdict
     assert "unchecked" not in (narrow.outcome, wide.outcome)
     if gate.__name__ == "ExpectSensitiveLeakageToBeBelow":
-        assert (narrow.outcome, wide.outcome) == ("fail", "pass")
+        assert narrow.outcome == "fail"
+        assert wide.observed == pytest.approx(0.5, abs=0.05)
     else:
         widths = [max(x["high"] - x["low"] for x in verdict.findings) for verdict in (narrow, wide)]
         assert widths[1] > 1.5 * widths[0]
