@@ -8,7 +8,8 @@ from fairdisc_plugins.measures.discrepancy._result import Assignment, Discrepanc
 from fairdisc_plugins.measures.drift._baseline import Baseline
 from fairdisc_plugins.measures.drift._measure import discrepancy_drift
 from fairdisc_plugins.measures.drift._result import DriftResult
-from fairdisc_plugins.measures.leakage._measure import LeakageResult, sensitive_leakage
+from fairdisc_plugins.measures.leakage._measure import sensitive_leakage
+from fairdisc_plugins.measures.leakage._result import LeakageResult
 from fairdisc_plugins.measures.outcomes._error_rates import GapMetric
 from fairdisc_plugins.measures.outcomes._label_bias import LabelBias, label_bias
 from fairdisc_plugins.measures.outcomes._prediction_gaps import (
@@ -20,7 +21,11 @@ from fairdisc_plugins.measures.proxies._measure import ProxyResult, find_proxies
 from fairdisc_plugins.measures.proxies._scores import ProxyMethod
 from fairdisc_plugins.measures.ranking._measure import rank_sensitive_attributes
 from fairdisc_plugins.measures.ranking._svd import Projection, SvdResult, verify_with_svd
-from fairdisc_plugins.measures.ranking._undeclared import judge_undeclared
+from fairdisc_plugins.measures.ranking._undeclared import (
+    UndeclaredResult,
+    find_undeclared,
+    judge_undeclared,
+)
 from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
 from fairdisc_plugins.stats.distances import Distance
 from fairdisc_plugins.stats.label_metrics import LabelMetric
@@ -47,12 +52,14 @@ __all__ = [
     "ProxyResult",
     "Rule",
     "SvdResult",
+    "UndeclaredResult",
     "Verdict",
     "binning_notes",
     "discrepancy_drift",
     "discrepancy_matrix",
     "find_groups",
     "find_proxies",
+    "find_undeclared",
     "group_discrepancy",
     "judge_undeclared",
     "label_bias",

@@ -24,7 +24,7 @@ from fairdisc_plugins.roles._outcomes import (
     read_decisions,
     read_outcomes,
 )
-from fairdisc_plugins.roles._scanning import columns_to_scan, identifiers_among
+from fairdisc_plugins.roles._scanning import ScanLimits, columns_to_scan, may_be_codes
 from fairdisc_plugins.roles._scope import Scope, choose_scope
 from fairdisc_plugins.roles._strata import choose_strata
 
@@ -38,6 +38,7 @@ __all__ = [
     "GroupChoice",
     "LevelFeatures",
     "Outcomes",
+    "ScanLimits",
     "Scope",
     "binning_notes",
     "choose_favorable",
@@ -50,10 +51,10 @@ __all__ = [
     "find_groups",
     "fit_features",
     "holds_codes",
-    "identifiers_among",
     "is_identifier",
     "likely_sensitive",
     "list_groups",
+    "may_be_codes",
     "read_both_outcomes",
     "read_decisions",
     "read_outcomes",

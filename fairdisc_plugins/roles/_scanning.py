@@ -1,9 +1,12 @@
-"""Choose the columns that a scan looks at."""
+"""Choose the columns that a scan looks at, and say what it cannot see in them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.roles._identifiers import is_identifier
 from fairdisc_plugins.tables import MAX_COLUMNS, MAX_LEVELS, Profile, Table
 
 
@@ -18,13 +21,58 @@ def columns_to_scan(table: Table, left_out: Sequence[str]) -> list[str]:
     return columns
 
 
-def identifiers_among(profiles: Sequence[Profile]) -> list[str]:
-    """The identifiers and free text. Any other column whose values were held back is an error,
-    for it could be a proxy that goes unseen."""
-    for profile in profiles:
-        if profile.kind == "category" and not (profile.is_complete or profile.is_identifier):
-            raise DataError(
-                f"Column {quoted(profile.column)} has {profile.distinct:,} levels; the limit is "
-                f"{MAX_LEVELS:,}. Merge its levels, or list it as allowed."
-            )
-    return [p.column for p in profiles if p.kind == "category" and p.is_identifier]
+def may_be_codes(profile: Profile) -> bool:
+    """A postcode stored as a number has a signal that bins would blend away."""
+    return (
+        profile.is_complete
+        and profile.is_whole
+        and profile.distinct <= min(profile.rows / 2, MAX_LEVELS)
+    )
+
+
+@dataclass(frozen=True)
+class ScanLimits:
+    """The columns in which a scan can see little."""
+
+    identifiers: list[str]
+    """With free text. A gate may pass these, with a note."""
+    nested: list[str]
+    """Lists and records, whose contents no scan reads."""
+    is_blind: bool
+    """Whether every column is an identifier or constant."""
+
+    @classmethod
+    def of(cls, profiles: Sequence[Profile]) -> Self:
+        """Text whose values were held back is an error unless it is mostly unique, for it could
+        be a proxy that goes unseen."""
+        texts = [profile for profile in profiles if profile.kind == "category"]
+        for profile in texts:
+            if not (profile.is_complete or profile.is_identifier):
+                raise DataError(
+                    f"Column {quoted(profile.column)} has {profile.distinct:,} levels; the limit "
+                    f"is {MAX_LEVELS:,}. Merge its levels, or list it as allowed."
+                )
+        unique = [profile for profile in texts if profile.is_identifier]
+        nested = [profile.column for profile in unique if profile.is_nested]
+        identifiers = [p.column for p in unique if is_identifier(p) and not p.is_nested]
+        # Text with one value and some blanks is a flag.
+        n_rows = max(profile.rows for profile in profiles)
+        is_blind = all(is_identifier(p) or p.distinct + (0 < p.rows < n_rows) < 2 for p in profiles)
+        return cls(identifiers, nested, is_blind)
+
+    @property
+    def notes(self) -> list[str]:
+        note = f"Identifiers and free text can show little: {listing(self.identifiers)}."
+        return [*[note] * bool(self.identifiers), *self.faults]
+
+    @property
+    def unjudged(self) -> list[str]:
+        return ["Every column that was scanned is an identifier or constant."] * self.is_blind
+
+    @property
+    def faults(self) -> list[str]:
+        return [
+            f"{quoted(column)} holds lists or records, which a scan cannot read. Give each part a "
+            "column of its own, or list the column as allowed or declared."
+            for column in self.nested
+        ]

@@ -1,69 +1,60 @@
-"""A held-out AUC, with its interval and its test against one half."""
+"""The area under the ROC curve, with its bounds and its test against one half."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-from fairdisc_plugins._utils.arrays import Floats, shares_of
-from fairdisc_plugins.stats.rates import Z, wilson_interval
-
-
-def placements(scores: Floats, others: Floats, weights: Floats) -> Floats:
-    """For each score, the weighted share of `others` below it, with ties counting half."""
-    order = np.argsort(others, kind="stable")
-    below = np.append(0.0, np.cumsum(shares_of(weights[order])))
-    left, right = (np.searchsorted(others[order], scores, side) for side in ("left", "right"))
-    return np.asarray((below[left] + below[right]) / 2)
+from fairdisc_plugins._utils.arrays import Floats, ratio, shares_of
+from fairdisc_plugins.stats.rates import wilson_interval
+from fairdisc_plugins.tables import Counts
 
 
-@dataclass(frozen=True)
-class Auc:
+class Auc(NamedTuple):
     value: float
-    variance: float
-    """DeLong's estimate."""
-    chance_variance: float
-    """Mann and Whitney's variance with no signal, which ties can only lower."""
+    size: float
+    """n₁n₂ / (n₁ + n₂), from each side's effective rows. By Birnbaum and Klose's bound, no score
+    has a variance over AUC (1 - AUC) / size.
 
-    @classmethod
-    def of(
-        cls,
-        scores: Sequence[Floats],
-        weights: Sequence[Floats],
-        squares: Sequence[Floats] | None = None,
-    ) -> Self:
-        """Each argument is for the group, then the rest. `squares` is Σw² at each score."""
-        squares = [w**2 for w in weights] if squares is None else squares
-        own = placements(scores[0], scores[1], weights[1])
-        rest = 1 - placements(scores[1], scores[0], weights[0])
-        value = float(own @ shares_of(weights[0]))
-        a, b = (square / w.sum() ** 2 for square, w in zip(squares, weights, strict=True))
-        variance = a @ (own - value) ** 2 + b @ (rest - value) ** 2
-        return cls(value, float(variance), float(a.sum() + b.sum() + a.sum() * b.sum()) / 12)
+    With no signal that is three times Mann and Whitney's variance, which cross-validation needs:
+    each row also trains the models that score the others, so every pair of rows counts twice, and
+    such a sum is skewed to the right.
+    """
 
-    @classmethod
-    def mean(cls, folds: Sequence[Self]) -> Self:
-        """Folds are scored apart, as their models' scores are not on one scale."""
-        value, variance, chance = np.mean(
-            [(f.value, f.variance, f.chance_variance) for f in folds], axis=0
-        ).tolist()
-        return cls(value, variance / len(folds), chance / len(folds))
 
-    @property
-    def p_value(self) -> float:
-        """Each row also trains the models that score the others, so with no signal every pair of
-        rows counts twice, and so does the variance. Such a sum is also skewed to the right, which
-        a third part allows for."""
-        return float(ndtr((0.5 - self.value) / np.sqrt(3 * self.chance_variance)))
+def auc_of(scores: Sequence[Floats], sides: Sequence[Counts]) -> Auc:
+    """Each argument is for the group, then the rest. Ties count half."""
+    order = np.argsort(scores[1], kind="stable")
+    below = np.append(0.0, np.cumsum(sides[1].shares[order]))
+    left, right = (np.searchsorted(scores[1][order], scores[0], end) for end in ("left", "right"))
+    value = (below[left] + below[right]) @ sides[0].shares / 2
+    return Auc(float(value), float(pair_size(*(side.sum() for side in sides))))
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        """95%, with the variance doubled for the shared rows. It is widened to Wilson's interval
-        where few rows lie on the wrong side, as DeLong's variance is then near zero."""
-        radius = Z * np.sqrt(2 * self.variance)
-        rate, n = np.clip([self.value], 0, 1), np.array([1 / (4 * self.chance_variance)])
-        [low], [high] = wilson_interval(rate, n)
-        low, high = min(self.value - radius, low), max(self.value + radius, high)
-        return float(max(low, 0.0)), float(min(high, 1.0))
+
+def mean_auc(folds: Sequence[Auc]) -> Auc:
+    """Folds are scored apart, as their models' scores are not on one scale."""
+    values, sizes = np.transpose(folds)
+    return Auc(float(values.mean()), float(len(folds) ** 2 / (1 / sizes).sum()))
+
+
+def best_aucs(own: Counts, rest: Counts) -> Floats:
+    """From comparisons x levels, the AUC of the best order of the levels on these very rows."""
+    p, q = own.shares, rest.shares
+    order = np.argsort(ratio(p, p + q), axis=1)
+    p, q = np.take_along_axis(p, order, 1), np.take_along_axis(q, order, 1)
+    return np.asarray((p * (np.cumsum(shares_of(q), axis=1) - q / 2)).sum(axis=1))
+
+
+def pair_size(own: Counts, rest: Counts) -> Floats:
+    return ratio(own.effective * rest.effective, own.effective + rest.effective)
+
+
+def auc_bounds(values: Floats, sizes: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Wilson's, each of which misses at most `levels` of the time."""
+    low, high = wilson_interval(np.clip(values, 0, 1), sizes, -ndtri(levels))
+    return np.nan_to_num(low, nan=0.0).clip(0, 1), np.nan_to_num(high, nan=1.0).clip(0, 1)
+
+
+def auc_p_values(values: Floats, sizes: Floats) -> Floats:
+    return np.asarray(ndtr((1 - 2 * values) * np.sqrt(sizes)))

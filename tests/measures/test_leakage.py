@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import sensitive_leakage
-from fairdisc_plugins.stats.auc import Auc
+from fairdisc_plugins.stats.auc import auc_of
+from fairdisc_plugins.tables import Counts
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def rng():
 
 def test_auc_matches_scikit_learn(rng):
     y, scores, w = rng.random(500) < 0.3, rng.integers(9, size=500) + 0.0, rng.random(500)
-    found = Auc.of([scores[y], scores[~y]], [w[y], w[~y]])
+    found = auc_of([scores[y], scores[~y]], [Counts.of_weights(w[side], False) for side in (y, ~y)])
     assert found.value == pytest.approx(roc_auc_score(y, scores, sample_weight=w))
 
 
@@ -47,7 +48,8 @@ def test_a_postcode_is_seen_only_if_it_leaks(rng, as_type, n_rows):
     for p, outcome in [(chance, "fail"), (0.5, "pass")]:
         frame = pd.DataFrame({"postcode": code.astype(as_type), "s": rng.random(n_rows) < p})
         result = sensitive_leakage(frame, sensitive="s", max_rows=5000)
-        assert result.judge(0.75 if outcome == "fail" else 0.55).outcome == outcome
+        assert result.judge(0.75 if outcome == "fail" else 0.65).outcome == outcome
+        assert (result.auc < 0.55) == (outcome == "pass")
 
 
 def test_false_alarms_stay_within_the_significance(rng):
@@ -86,7 +88,8 @@ def test_weights(rng):
     assert counted.auc == sensitive_leakage(rows, sensitive="s", allowed="n").auc
     assert counted.auc == pytest.approx(0.9, abs=0.001)
     balanced = sensitive_leakage(rows, sensitive="s", allowed="n", weights=1 / rows["n"])
-    assert balanced.judge(0.55).outcome == "pass"
+    assert balanced.auc < 0.55
+    assert balanced.judge(0.6).outcome == "pass"
 
 
 def test_adult(adult):

@@ -53,7 +53,7 @@ def test_pearson_is_scipys(adult, sensitive):
     expected = {c: stats.pearsonr(codes[c], codes[sensitive]) for c in rows if c != sensitive}
     for finding in found.findings.itertuples():
         assert finding.value == pytest.approx(abs(expected[finding.column].statistic))
-        assert finding.p_value == pytest.approx(min(1, expected[finding.column].pvalue * 14))
+        assert finding.p_value == pytest.approx(min(1, expected[finding.column].pvalue * 14 / 0.96))
     assert set(found.proxies) == {c for c, r in expected.items() if abs(r.statistic) > 0.1}
 
 

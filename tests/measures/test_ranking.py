@@ -84,5 +84,5 @@ def test_frequency_weights_stand_for_rows(adult):
 
 
 def test_one_outcome_is_refused(adult):
-    with pytest.raises(DataError, match="Every outcome"):
+    with pytest.raises(DataError, match="is favourable"):
         rank_adult(adult[adult["income"] == ">50K"])

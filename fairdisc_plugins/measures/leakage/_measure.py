@@ -1,100 +1,38 @@
 """Leakage: how well all the other columns together give a sensitive one away."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
+from fairdisc_plugins._utils.arguments import Columns, check_count
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins._utils.wording import listing, quoted
-from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Finding, Rule, Verdict
-from fairdisc_plugins.measures.leakage._model import MANY_LEVELS, Attack, attack_folds
-from fairdisc_plugins.measures.leakage._sample import Rows
-from fairdisc_plugins.measures.proxies._scores import may_be_codes
+from fairdisc_plugins.measures._scanned_groups import ScannedGroups, group_in_words
+from fairdisc_plugins.measures._scanned_levels import LevelTable, Scanned, level_tables
+from fairdisc_plugins.measures.leakage._ceilings import Ceilings
+from fairdisc_plugins.measures.leakage._lookup import lookup_auc
+from fairdisc_plugins.measures.leakage._model import FoldModel, cross_validate
+from fairdisc_plugins.measures.leakage._result import Leak, LeakageResult
+from fairdisc_plugins.measures.leakage._sample import MANY_LEVELS, LearningRows
 from fairdisc_plugins.roles import (
     GroupBins,
-    binning_notes,
+    ScanLimits,
     columns_to_scan,
     find_each_grouping,
-    identifiers_among,
+    may_be_codes,
 )
-from fairdisc_plugins.stats.auc import Auc
-from fairdisc_plugins.tables import Categories, Counts, Groups, Table, WeightType, as_table
+from fairdisc_plugins.stats.auc import Auc, mean_auc
+from fairdisc_plugins.tables import Profile, Table, WeightType, as_table, choose_coding
 
 _MOST_VALUES, _FEWEST_ROWS = 2_000_000, 2000
-_UNKNOWN = Auc(0.5, 1.0, 1.0)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LeakageResult(Plottable):
-    findings: pd.DataFrame
-    """For each sensitive column and group, worst first: its `rows`, the AUC as `value`, a 95%
-    interval from `low` to `high`, and a `p_value` that is adjusted for all the findings."""
-    columns: "pd.Series[float]"
-    """The columns that carry the leak which `auc` reports, by the AUC lost when each is shuffled.
-    It is empty if chance explains that leak."""
-    groupings: list[Groups]
-    notes: list[str]
-
-    @property
-    def auc(self) -> float:
-        """The highest AUC. A group of under 30 rows counts only if it is beyond chance."""
-        return float(self._headline["value"])
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return float(self._headline["low"]), float(self._headline["high"])
-
-    @property
-    def p_value(self) -> float:
-        return float(self._headline["p_value"])
-
-    def judge(self, threshold: float, significance: float | None = 0.05) -> Verdict:
-        """The verdict of the leakage gate."""
-        if check_number("threshold", threshold, 0, 1) < 0.5:
-            raise DefinitionError(
-                f"threshold is an AUC, which is 0.5 when nothing leaks; got {threshold!r}."
-            )
-        return Rule(threshold, significance).judge(
-            self.findings, self._describe, *self.groupings, subject="sensitive"
-        )
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        lines = [
-            f"Leakage of {_subject(self._headline)}: AUC {self.auc:.3f} ({low:.3f} to {high:.3f})"
-        ]
-        if len(self.columns):
-            carriers = ", ".join(f"{k} {v:.3f}" for k, v in self.columns.head(8).items())
-            lines.append(f"AUC lost without each column: {carriers}")
-        if len(self.findings) > 1:
-            lines.append(self.findings.round(3).to_string(index=False, max_rows=20))
-        return "\n".join([*lines, *self.notes])
-
-    @cached_property
-    def _headline(self) -> Finding:
-        return self.findings.loc[_headline_of(self.findings)].to_dict()
-
-    def _describe(self, found: Finding) -> str:
-        is_headline = _subject(found) == _subject(self._headline) and len(self.columns)
-        source = f", mostly from {listing(self.columns.index[:3])}," if is_headline else ""
-        return f"the AUC of predicting {_subject(found)}{source} is {found['value']:.3f}"
-
-
-class _Leak(NamedTuple):
-    auc: Auc
-    n_tests: int
-    source: list[Attack] | str
-    """The models that found it, or the one column that did."""
+_BINS = 20
+"""Enough that binning costs a normal score under 0.001 of AUC."""
+_UNKNOWN = Auc(0.5, 0.0)
 
 
 def sensitive_leakage(
@@ -105,6 +43,7 @@ def sensitive_leakage(
     allowed: Columns | None = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: GroupBins = None,
     max_rows: int = 20_000,
     random_state: int | np.random.RandomState | None = 0,
@@ -119,8 +58,8 @@ def sensitive_leakage(
         One column or several. Each is taken alone, and each of its groups against the rest.
     target, allowed
         Columns that the model may not use.
-    weights, weight_type, group_bins
-        As in `group_discrepancy`.
+    weights, weight_type, clusters, group_bins
+        As in `group_discrepancy`. A cluster stays on one side of every split.
     max_rows
         Past this many rows, or fewer with over 100 columns, the model uses a seeded sample that
         keeps small groups whole. Many-level columns are then also scored alone, on every row.
@@ -132,107 +71,101 @@ def sensitive_leakage(
     1.0
     """
     check_count("max_rows", max_rows, low=100)
-    seed, table = as_seed(random_state), as_table(data, weights, weight_type)
+    seed, table = as_seed(random_state), as_table(data, weights, weight_type, clusters=clusters)
     names = table.resolve(sensitive)
-    groupings = find_each_grouping(table, names, group_bins)
-    columns = sorted(
-        columns_to_scan(table, [*names, *table.resolve(target), *table.resolve(allowed)])
-    )
-    identifiers_among(table.profiles(columns))
+    groupings = list(map(ScannedGroups.of, find_each_grouping(table, names, group_bins)))
+    columns = columns_to_scan(table, [*names, *table.resolve(target), *table.resolve(allowed)])
+    profiles = table.profiles(sorted(columns))
+    limits = ScanLimits.of(profiles)
     size = min(max_rows, max(_MOST_VALUES // len(columns), _FEWEST_ROWS))
+    notes = [*(note for groups in groupings for note in groups.notes), *limits.notes]
+    if groupings[0].found.counts.rows.sum() > size:
+        notes.append(f"The model used a sample of about {size:,} rows.")
 
-    records, leaks = [], []
+    # The limit reaches only the libraries that are loaded.
+    import sklearn.ensemble  # noqa: F401
+
     # These fits are too small to gain from OpenMP, and it stalls badly on a busy machine.
     with threadpool_limits(1, user_api="openmp"):
-        for groups in groupings:
-            for k, leak in enumerate(_leaks(table, columns, groups, size, seed)):
-                leaks.append(leak)
-                records.append(_record(groups, k, leak))
-        findings = pd.DataFrame(records, dtype=object).astype(
-            dict.fromkeys(["rows", "value", "low", "high", "p_value"], float)
+        found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
+        found.sort(key=lambda entry: -entry[0].auc.value)
+        leaks = [leak for leak, _ in found]
+        unjudged = [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)]
+        unjudged += [
+            f"The model had too few rows or clusters to predict "
+            f"{group_in_words(leak.sensitive, leak.group)}."
+            for leak in leaks
+            if leak.auc is _UNKNOWN and not leak.is_small
+        ]
+        compared = [groups.compared for groups in groupings]
+        result = LeakageResult(
+            _carriers(_UNKNOWN, []), compared, notes, leaks, unjudged, limits.faults
         )
-        findings["p_value"] = np.minimum(findings["p_value"] * len(findings), 1.0)
-        findings = findings.sort_values("value", ascending=False, kind="stable")
-        worst = _headline_of(findings)
-        is_real = findings["p_value"][worst] <= 0.05
-        carriers = _carriers(leaks[worst], columns) if is_real else {}
-
-    notes = [note for groups in groupings for note in binning_notes(groups)]
-    if groupings[0].counts.rows.sum() > size:
-        notes.append(f"The model used a sample of about {size:,} rows.")
-    drops = pd.Series(carriers, dtype=float, name="auc_lost").rename_axis("column")
-    drops = drops[drops > 0].sort_values(ascending=False, kind="stable")
-    return LeakageResult(findings.reset_index(drop=True), drops, groupings, notes)
+        if result.p_value > 0.05:
+            return result
+        leak, source = found[result.headline]
+        return replace(result, columns=_carriers(leak.auc, source))
 
 
 def _leaks(
-    table: Table, columns: Sequence[str], groups: Groups, size: int, seed: int
-) -> Iterator[_Leak]:
-    """Each group against the rest; with two groups, the second adds nothing."""
-    rows = Rows.draw(table, columns, groups, size, seed)
+    table: Table, profiles: Sequence[Profile], groups: ScannedGroups, size: int, seed: int
+) -> Iterator[tuple[Leak, list[FoldModel] | str]]:
+    """Each comparison's leak, and the models that found it or the one column that did."""
+    columns = [profile.column for profile in profiles]
+    sample = table.sample([*columns, groups.column], size, seed, groups.found)
+    rows = LearningRows.draw(sample, columns, groups.found, size, seed)
     # A sample holds too few rows of each postcode to learn from, but the engine has counted all.
-    fine = [
-        Categories.of(p)
-        for p in (table.profiles(columns) if groups.counts.rows.sum() > size else [])
-        if p.distinct > MANY_LEVELS and (p.is_complete if p.kind == "category" else may_be_codes(p))
+    is_sampled = groups.found.counts.rows.sum() > size
+    fine = {p.column: p for p in profiles if is_sampled and _has_many_levels(p)}
+    whole = _count_levels(table, groups, list(fine.values()), seed)
+    others = sample.profiles([name for name in columns if name not in fine])
+    singles = [
+        Ceilings.of_levels(*groups.split(levels.counts), is_clustered=table.is_clustered)
+        for levels in [*whole, *_count_levels(sample, groups, others, seed)]
+        if not levels.is_doubtful
     ]
-    compared = range(len(groups) if len(groups) > 2 else 1)
-    crosstabs = table.crosstabs(groups, fine) if fine else []
-    totals = [counts.sum(axis=0) for counts in crosstabs]
-    for k in progress(compared, f"Predicting {groups.columns[0]}"):
-        attacks = attack_folds(rows, k, seed)
-        boosted = Auc.mean([attack.auc for attack in attacks]) if attacks else _UNKNOWN
-        found = [_Leak(boosted, 1 + len(fine), attacks)]
-        for coding, counts, total in zip(fine, crosstabs, totals, strict=True):
-            found.append(_Leak(_lookup_auc(counts[k], total), 1 + len(fine), coding.column))
-        yield max(found, key=lambda leak: leak.auc.value)
+    lookups = [
+        (levels.coding.column, *groups.split(levels.counts))
+        for levels in whole
+        if len(levels.coding.labels) > MANY_LEVELS
+    ]
+    n_rows = groups.stack(groups.found.counts.rows)
+    for k in progress(range(len(groups)), f"Predicting {groups.column}"):
+        sides = rows.sides(groups.own[k], groups.rest[k])
+        models = cross_validate(rows, sides, seed)
+        found: list[tuple[Auc, list[FoldModel] | str]] = [
+            (mean_auc([model.auc for model in models]) if models else _UNKNOWN, models),
+            *((lookup_auc(own[k], rest[k]), name) for name, own, rest in lookups if models),
+        ]
+        auc, source = max(found, key=lambda entry: entry[0].value)
+        sums = [Ceilings.of_sum(rows, sides)] if models else []
+        ceilings = Ceilings.joined([*(single.at(k) for single in singles), *sums])
+        name, is_small = groups.names[k], bool(groups.is_small[k])
+        n_own = n_rows[k].min() if name is None else n_rows[k, 1]
+        words = groups.sides_in_words[k]
+        yield Leak(groups.column, name, words, n_own, is_small, auc, len(found), ceilings), source
 
 
-def _lookup_auc(own: Counts, total: Counts) -> Auc:
-    """The AUC of scoring each row by the group's share of the *other* rows at its level."""
-    prior = own.weight.sum() / total.weight.sum()
-    rest_weight = np.maximum(total.weight - own.weight, 0.0)
-    rest_rows, unit = total.rows - own.rows, total.weight.sum() / total.rows.sum()
-    scores, weights, squares = [], [], []
-    for is_own, rows, weight, square in [
-        (1, own.rows, own.weight, own.weight_sq),
-        (0, rest_rows, rest_weight, np.maximum(total.weight_sq - own.weight_sq, 0.0)),
-    ]:
-        held = rows > 1e-9
-        one = weight[held] / np.maximum(rows[held], 1)
-        share = (own.weight[held] - is_own * one + prior * unit) / (total.weight[held] - one + unit)
-        scores.append(share.round(9))
-        weights.append(weight[held])
-        squares.append(square[held])
-    return Auc.of(scores, weights, squares)
+def _has_many_levels(profile: Profile) -> bool:
+    has_levels = profile.is_complete if profile.kind == "category" else may_be_codes(profile)
+    return has_levels and profile.distinct > MANY_LEVELS
 
 
-def _record(groups: Groups, k: int, leak: _Leak) -> dict[str, Any]:
-    low, high = leak.auc.interval
-    is_pair = len(groups) == 2
-    return {
-        "sensitive": groups.columns[0],
-        "group": None if is_pair else groups.labels[k],
-        "rows": groups.counts.rows.min() if is_pair else groups.counts.rows[k],
-        "value": round(leak.auc.value, 12),
-        "low": low,
-        "high": high,
-        "p_value": leak.auc.p_value * leak.n_tests,
-    }
+def _count_levels(
+    table: Table, groups: ScannedGroups, profiles: Sequence[Profile], seed: int
+) -> list[LevelTable]:
+    columns = [Scanned(profile, choose_coding(profile, _BINS)) for profile in profiles]
+    found = level_tables(table, groups.found, columns, seed) if columns else []
+    return [levels for tables in found for levels in tables]
 
 
-def _carriers(leak: _Leak, columns: Sequence[str]) -> dict[str, float]:
-    if isinstance(leak.source, str):
-        return {leak.source: leak.auc.value - 0.5}
-    drops = np.mean([attack.drops() for attack in leak.source], axis=0)
-    return dict(zip(columns, drops.tolist(), strict=True))
-
-
-def _headline_of(findings: pd.DataFrame) -> int:
-    counts = (findings["rows"] >= MIN_GROUP_ROWS) | (findings["p_value"] <= 0.05)
-    return cast(int, counts.idxmax())
-
-
-def _subject(found: Finding) -> str:
-    group: str = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
-    return f"{quoted(found['sensitive'])}{group}"
+def _carriers(auc: Auc, source: list[FoldModel] | str) -> "pd.Series[float]":
+    if isinstance(source, str):
+        drops = pd.Series({source: auc.value - 0.5})
+    elif source:
+        each = np.mean([model.drops() for model in source], axis=0)
+        drops = pd.Series(each, source[0].columns).groupby(level=0).sum()
+    else:
+        drops = pd.Series(dtype=float)
+    drops = drops[drops > 0].sort_values(ascending=False, kind="stable")
+    return drops.rename("auc_lost").rename_axis("column")

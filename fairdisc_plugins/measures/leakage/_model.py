@@ -1,15 +1,13 @@
 """The boosted model that tries to tell one group from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
-from fairdisc_plugins.measures.leakage._sample import Rows
-from fairdisc_plugins.stats.auc import Auc
+from fairdisc_plugins.measures.leakage._sample import MANY_LEVELS, LearningRows
+from fairdisc_plugins.stats.auc import Auc, auc_of
 
-MANY_LEVELS = 32
 _STEPS = 250
 """Features take at most this many values, which the booster then has no need to bin."""
 _INNER_FOLDS = 5
@@ -17,14 +15,19 @@ _PAIRS = 3
 _SMALLEST_DROP = 0.002
 
 
-class Attack:
+class FoldModel:
     """One fold's model, with the rows that were held out from it."""
 
-    def __init__(self, rows: Rows, is_member: Flags, train: Ints, test: Ints, seed: int) -> None:
-        self._rows, self._seed = rows, seed
+    def __init__(
+        self, rows: LearningRows, is_member: Flags, train: Ints, test: Ints, seed: int
+    ) -> None:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        self._rows, self._seed, self.columns = rows, seed, rows.columns
         self._codes, self._y = rows.codes.take(train, axis=1), is_member[train]
-        self._held_out, self._weight = rows.codes.take(test, axis=1), rows.weight[test]
+        self._held_out, self._inner = rows.codes.take(test, axis=1), rows.folds(train, _INNER_FOLDS)
         self._sides = is_member[test], ~is_member[test]
+        self._counts = [rows.counts(test[side]) for side in self._sides]
         weight = rows.weight[train]
         # The group and the rest weigh the same, so that a small group is worth a split.
         self._balanced = weight * (len(train) / 2) / np.bincount(self._y, weight)[self._y + 0]
@@ -47,7 +50,7 @@ class Attack:
         self.auc = self._auc(self._held_out)
 
     def drops(self) -> Floats:
-        """For each column, the AUC that is lost when it is shuffled among the held-out rows."""
+        """For each feature, the AUC that is lost when it is shuffled among the held-out rows."""
         shuffled = np.random.default_rng(self._seed).permutation(self._held_out.shape[1])
         drops, blocks = np.zeros(len(self._codes)), [np.arange(len(self._codes))]
         # Whole blocks are tried first, so that a wide table's idle columns cost little.
@@ -63,7 +66,7 @@ class Attack:
 
     def _auc(self, codes: Ints) -> Auc:
         scores = self._model.decision_function(self._features(codes))
-        return Auc.of([scores[s] for s in self._sides], [self._weight[s] for s in self._sides])
+        return auc_of([scores[side] for side in self._sides], self._counts)
 
     def _features(self, codes: Ints, training: bool = False) -> Floats:
         return np.array(list(self._each_feature(codes, training)), np.float64).T
@@ -88,8 +91,7 @@ class Attack:
     def _fit_rates(self, j: int) -> Floats:
         """Replace each level by the group's share of it. Where levels are many, a training row's
         share comes from other rows, or the model would trust what is only its own label."""
-        column, size = self._codes[j], self._sizes[j]
-        fold = np.arange(len(column)) % _INNER_FOLDS
+        column, size, fold = self._codes[j], self._sizes[j], self._inner
         places = (fold * size + column) * 2 + self._y
         parts = np.bincount(places, self._balanced, _INNER_FOLDS * size * 2).reshape(-1, size, 2)
 
@@ -119,19 +121,19 @@ class Attack:
         return list(zip(first[best].tolist(), second[best].tolist(), strict=True))
 
 
-def attack_folds(rows: Rows, group: int, seed: int) -> list[Attack]:
-    """Cross-validate the model for one group; there are no folds if it has under two rows."""
-    is_member = rows.group == group
-    members, others = np.flatnonzero(is_member), np.flatnonzero(~is_member)
-    smaller = min(len(members), len(others))
+def cross_validate(rows: LearningRows, sides: Sequence[Ints], seed: int) -> list[FoldModel]:
+    """There are no folds if a side has under two rows or clusters."""
+    smaller = min(len(np.unique(rows.cluster[side])) for side in sides)
     if smaller < 2:
         return []
-    # A small group learns little more from a huge rest, and many groups would each pay for it.
-    sides = members, others[: max(8 * len(members), 2000)]
+    used, is_member = np.concatenate(sides), np.zeros(len(rows.group), bool)
+    is_member[sides[0]] = True
     n_folds = min(smaller, 5 if smaller < 200 else 3)
-    used = np.concatenate(sides)
-    fold = np.concatenate([np.arange(len(side)) % n_folds for side in sides])
+    fold = rows.folds(used, n_folds)
+    splits = [(np.sort(used[fold != k]), used[fold == k]) for k in range(n_folds)]
     return [
-        Attack(rows, is_member, np.sort(used[fold != k]), used[fold == k], seed)
-        for k in range(n_folds)
+        FoldModel(rows, is_member, *split, seed)
+        for split in splits
+        # Clusters that hold both sides can leave a fold with only one.
+        if all(0 < is_member[part].sum() < len(part) for part in split)
     ]

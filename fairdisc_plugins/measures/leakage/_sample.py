@@ -1,36 +1,52 @@
 """The rows that leakage is learned on, in a form that no engine or row order can change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
-from fairdisc_plugins.measures.proxies._scores import may_be_codes
-from fairdisc_plugins.tables import Categories, Groups, MemoryTable, Table, fair_quotas
+from fairdisc_plugins.measures._scanned_levels import text_parts
+from fairdisc_plugins.roles import may_be_codes
+from fairdisc_plugins.tables import Categories, Counts, Groups, MemoryTable, fair_quotas
+
+MANY_LEVELS = 32
+
+
+class _Feature(NamedTuple):
+    column: str
+    codes: Ints
+    is_ordered: bool
+    has_levels: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class LearningRows:
+    columns: list[str]
+    """The column that each feature comes from."""
     codes: Ints
-    """Columns x rows: a level's number or a value's rank."""
+    """Features x rows: a level's number or a value's rank."""
     is_ordered: Flags
     has_levels: Flags
     """Both flags hold for whole numbers that may be codes, such as a postcode."""
     group: Ints
     weight: Floats
+    cluster: Ints
+    """Where no clusters are named, each row is its own."""
 
     @classmethod
     def draw(
-        cls, table: Table, columns: Sequence[str], groups: Groups, size: int, seed: int
+        cls, sample: MemoryTable, columns: Sequence[str], groups: Groups, size: int, seed: int
     ) -> Self:
         """At most about `size` rows, shuffled. A frequency weight becomes that many rows."""
-        sample = table.sample([*columns, *groups.columns], size, seed, groups)
-        codes = np.array([_codes(sample, name) for name in columns])
+        features = [feature for name in columns for feature in _features(sample, name)]
+        codes = np.array([feature.codes for feature in features], np.int32)
         group, counts = sample.group_of_rows(groups), sample.counts
         each = counts.weight / counts.rows
-        order = np.lexsort([each.astype(np.float32), *codes, group])
+        ties = [] if sample.clusters is None else [sample.clusters]
+        order = np.lexsort([*ties, (each / each.max()).astype(np.float32), *codes, group])
 
         sizes = np.bincount(group, counts.rows, len(groups))
         quotas = fair_quotas(np.ceil(sizes.round(6)).astype(np.int64), size)
@@ -41,19 +57,41 @@ class Rows:
         rows = order[np.searchsorted(np.cumsum(counts.rows[order]), np.concatenate(steps))]
         rows = np.random.default_rng(seed).permutation(rows)
         weight = each[rows] * sizes[group[rows]] / quotas[group[rows]]
-        profiles = sample.profiles(columns)
         return cls(
+            [feature.column for feature in features],
             codes[:, rows],
-            np.array([not p.is_categorical for p in profiles]),
-            np.array([p.is_categorical or may_be_codes(p) for p in profiles]),
+            np.array([feature.is_ordered for feature in features]),
+            np.array([feature.has_levels for feature in features]),
             group[rows],
             # Single precision forgets the order in which an engine summed.
             (weight / weight.max()).astype(np.float32).astype(np.float64),
+            np.arange(len(rows)) if sample.clusters is None else sample.clusters[rows],
         )
 
+    def sides(self, own: Flags, rest: Flags) -> tuple[Ints, Ints]:
+        """The rows of some groups, and those of others to tell them from."""
+        members, others = np.flatnonzero(own[self.group]), np.flatnonzero(rest[self.group])
+        # A small group learns little more from a huge rest, and many groups would each pay for it.
+        return members, others[: max(8 * len(members), 2000)]
 
-def _codes(sample: MemoryTable, name: str) -> Ints:
+    def counts(self, rows: Ints) -> Counts:
+        """Those of each row, with clusters as large as they are among these rows."""
+        weight, cluster = self.weight[rows], self.cluster[rows]
+        return Counts(np.ones(len(rows)), weight, weight * np.bincount(cluster, weight)[cluster])
+
+    def folds(self, rows: Ints, n_folds: int) -> Ints:
+        """Deal the rows into folds, a whole cluster at a time."""
+        return pd.factorize(self.cluster[rows])[0] % n_folds
+
+
+def _features(sample: MemoryTable, name: str) -> Iterator[_Feature]:
     [profile] = sample.profiles([name])
-    if profile.is_categorical:
-        return sample.codes([Categories.of(profile)])[:, 0].astype(np.int32)
-    return np.searchsorted(profile.values, sample.column(name).numbers).astype(np.int32)
+    if not profile.is_categorical:
+        ranks = np.searchsorted(profile.values, sample.column(name).numbers)
+        yield _Feature(name, ranks, True, may_be_codes(profile))
+        return
+    coding = Categories.of(profile)
+    codes = sample.codes([coding])[:, 0]
+    yield _Feature(name, codes, False, True)
+    for _, _, places in text_parts(profile, coding):
+        yield _Feature(name, places[codes], False, True)

@@ -1,31 +1,33 @@
 """Find proxies: the removal paper's "indirect sensitive attributes"."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairdisc_plugins._utils.arguments import Columns, check_choice
+from fairdisc_plugins._utils.arguments import Columns, check_choice, check_number
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import Finding, Rule, Verdict
+from fairdisc_plugins.measures._scanned_groups import ScannedGroups, group_in_words
+from fairdisc_plugins.measures._scanned_levels import Scanned
 from fairdisc_plugins.measures.proxies._near_duplicates import clusters_of, find_near_duplicates
 from fairdisc_plugins.measures.proxies._scores import (
-    SCAN_BINS,
     ProxyMethod,
+    Score,
+    bounds_of,
     score_against_groups,
     score_by_pearson,
 )
 from fairdisc_plugins.roles import (
+    ComparedGroups,
     GroupBins,
-    binning_notes,
+    ScanLimits,
     columns_to_scan,
     find_each_grouping,
-    identifiers_among,
 )
 from fairdisc_plugins.tables import (
     Categories,
@@ -36,17 +38,69 @@ from fairdisc_plugins.tables import (
     choose_coding,
     respelling_notes,
 )
+from fairdisc_plugins.verdicts import (
+    Comparisons,
+    Description,
+    Evidence,
+    FailWhen,
+    Judged,
+    Rule,
+    refuse_metric,
+)
+
+SCAN_BINS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProxyResult(Plottable):
-    findings: pd.DataFrame
-    """For each column and sensitive group, worst first: the score and its adjusted p-value."""
+class ProxyResult(Plottable, Judged):
     near_duplicates: pd.DataFrame
     """The pairs of scanned columns whose corrected Cramér's V is 0.45 or more."""
-    groupings: list[Groups]
+    groupings: list[ComparedGroups]
     rule: Rule
     notes: list[str]
+    _scores: list[Score]
+    _unjudged: list[str]
+    _faults: list[str]
+
+    @property
+    def default_rule(self) -> Rule:
+        return self.rule
+
+    def evidence(self, metric: Any = None) -> Evidence:
+        refuse_metric(metric)
+        scores = self._scores
+        p_values = np.array([score.p_value for score in scores])
+        comparisons = Comparisons(
+            np.array([score.value for score in scores]),
+            np.array([score.is_small for score in scores]),
+            partial(bounds_of, scores),
+            p_values.take,
+            lambda place: _describe(scores[place]),
+        )
+        return Evidence(
+            [comparisons],
+            self.groupings,
+            subject="column",
+            unjudged=self._unjudged,
+            faults=self._faults,
+        )
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """For each column and sensitive group, worst first: the score as `value`, its bounds
+        `low` and `high`, its adjusted `p_value` and its `verdict`."""
+        found, every = self.rule.assess(self.evidence()), np.arange(len(self._scores))
+        high = found.worst_case(every)
+        is_bounded = ~found.is_small & (self.rule.significance is not None)
+        is_open = found.is_past(np.where(is_bounded, high, found.values))
+        names = pd.DataFrame([s[:3] for s in self._scores], columns=Score._fields[:3], dtype=object)
+        return names.assign(
+            value=found.values,
+            low=found.best_case(every),
+            high=high,
+            p_value=found.p_values(every),
+            verdict=np.select([found.fails, is_open], ["fail", "inconclusive"], "pass"),
+        )
 
     @cached_property
     def scores(self) -> "pd.Series[float]":
@@ -56,13 +110,13 @@ class ProxyResult(Plottable):
     @cached_property
     def proxies(self) -> list[str]:
         """The columns over the threshold and beyond chance, worst first."""
-        return list(self.findings.loc[self.rule.fails(self.findings), "column"].unique())
+        return self._columns("fail")
 
     @property
     def inconclusive(self) -> list[str]:
-        """The columns over the threshold but within chance."""
-        past = self.scores.index[self.rule.is_past(self.scores)]
-        return [column for column in past if column not in self.proxies]
+        """The other columns that the bounds do not put within the threshold, worst first."""
+        proxies = set(self.proxies)
+        return [column for column in self._columns("inconclusive") if column not in proxies]
 
     @property
     def clusters(self) -> list[set[str]]:
@@ -74,10 +128,6 @@ class ProxyResult(Plottable):
         pairs = self.near_duplicates[["column_a", "column_b"]].to_numpy()
         return list(pairs[:, ::-1][pairs == column])
 
-    def judge(self) -> Verdict:
-        """The verdict of the proxy gate."""
-        return self.rule.judge(self.findings, _describe, *self.groupings, subject="column")
-
     def __repr__(self) -> str:
         sensitive = listing(groups.columns[0] for groups in self.groupings)
         proxies = listing(self.proxies, 20) or "none"
@@ -87,6 +137,9 @@ class ProxyResult(Plottable):
             lines.append(f"Inconclusive: {listing(self.inconclusive, 20)}")
         lines += [f"Near-duplicates: {listing(sorted(cluster))}" for cluster in self.clusters[:10]]
         return "\n".join([*lines, *self.notes])
+
+    def _columns(self, verdict: str) -> list[str]:
+        return list(self.findings.loc[self.findings["verdict"] == verdict, "column"].unique())
 
 
 def find_proxies(
@@ -98,8 +151,10 @@ def find_proxies(
     allowed: Columns | None = None,
     method: ProxyMethod = "balanced",
     significance: float | None = 0.05,
+    fail_when: FailWhen = "beyond_chance",
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     group_bins: GroupBins = None,
     near_duplicates: bool = True,
     random_state: int | np.random.RandomState | None = 0,
@@ -115,13 +170,14 @@ def find_proxies(
         One column or several. Each is taken alone.
     target, allowed
         Columns that are not scanned.
-    threshold, significance
+    threshold, significance, fail_when
         A proxy scores above the threshold and beyond chance; `significance=None` drops the latter.
+        With `fail_when="proven"`, its whole interval is above the threshold.
     method
         `"balanced"` also takes the correlation with the group and the rest weighted equally, so
         that small groups count. `"cramers_v"` does not. `"pearson"` is the paper's plain |ρ|, on
         numbers and on the sorted positions of labels.
-    weights, weight_type, group_bins
+    weights, weight_type, clusters, group_bins
         As in `group_discrepancy`.
     near_duplicates
         Whether to look for near-duplicates too, which past 50,000 rows uses a seeded sample.
@@ -133,49 +189,37 @@ def find_proxies(
     ['relationship', 'marital-status', 'occupation', 'hours-per-week']
     """
     check_choice("method", method, ProxyMethod)
-    rule = Rule(threshold, significance)
-    table = as_table(data, weights, weight_type)
-    sensitive_columns = table.resolve(sensitive)
-    columns = columns_to_scan(
-        table, [*sensitive_columns, *table.resolve(target), *table.resolve(allowed)]
-    )
-    table.prepare(columns, by=sensitive_columns)
-    profiles = table.profiles([*columns, *sensitive_columns])[: len(columns)]
-    identifiers = identifiers_among(profiles)
+    rule = Rule(check_number("threshold", threshold, 0, 1), significance, fail_when)
+    seed, table = as_seed(random_state), as_table(data, weights, weight_type, clusters=clusters)
+    names = table.resolve(sensitive)
+    columns = columns_to_scan(table, [*names, *table.resolve(target), *table.resolve(allowed)])
+    table.prepare(columns, by=names)
+    profiles = table.profiles([*columns, *names])[: len(columns)]
+    limits = ScanLimits.of(profiles)
+    groupings = list(map(ScannedGroups.of, find_each_grouping(table, names, group_bins)))
+
     codings = [choose_coding(profile, SCAN_BINS) for profile in profiles]
-    groupings = find_each_grouping(table, sensitive_columns, group_bins)
-
-    findings = []
+    scanned = list(map(Scanned, profiles, codings))
+    scores: list[Score] = []
     for groups in groupings:
-        names: list[Any] = groups.labels if len(groups) > 2 and method != "pearson" else [None]
         if method == "pearson":
-            scores = score_by_pearson(
-                table, _by_value(table, groups, group_bins), profiles, codings
-            )
+            by_value = _by_value(table, groups.found, group_bins)
+            scores += score_by_pearson(table, groups, by_value, scanned, seed)
         else:
-            scores = score_against_groups(table, groups, profiles, codings, method)
-        found: dict[str, object] = {
-            "column": np.repeat(columns, len(names)),
-            "sensitive": groups.columns[0],
-            "group": pd.Series(names * len(columns), dtype=object),
-            "value": np.concatenate([score.values for score in scores]),
-            "p_value": np.concatenate([score.p_values for score in scores]),
-        }
-        findings.append(pd.DataFrame(found))
-    ranked = pd.concat(findings).sort_values(
-        ["value", "column"], ascending=[False, True], ignore_index=True
-    )
-    ranked["p_value"] = np.minimum(ranked["p_value"] * len(ranked), 1.0)
+            scores += score_against_groups(table, groups, scanned, method, seed)
+    scores.sort(key=lambda score: (-round(score.value, 9), score.column))
 
-    notes = [note for groups in groupings for note in binning_notes(groups)]
-    notes += respelling_notes([*(groups.codings[0] for groups in groupings), *codings])
-    if identifiers:
-        notes.append(f"Identifiers and free text can show little: {listing(identifiers)}.")
-    compared = [
-        coding for coding in codings if near_duplicates and coding.column not in identifiers
-    ]
+    notes = [note for groups in groupings for note in groups.notes]
+    unique = {p.column for p in profiles if p.kind == "category" and p.is_identifier}
+    paired = [coding for coding in codings if near_duplicates and coding.column not in unique]
     return ProxyResult(
-        ranked, find_near_duplicates(table, compared, as_seed(random_state)), groupings, rule, notes
+        find_near_duplicates(table, paired, seed),
+        [groups.compared for groups in groupings],
+        rule,
+        [*notes, *respelling_notes(codings), *limits.notes],
+        scores,
+        [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)],
+        limits.faults,
     )
 
 
@@ -187,7 +231,12 @@ def _by_value(table: Table, groups: Groups, group_bins: GroupBins) -> Groups:
     return groups
 
 
-def _describe(found: Finding) -> str:
-    group: str = "" if pd.isna(found["group"]) else f" = {quoted(found['group'])}"
-    subject = f"{quoted(found['column'])} for {quoted(found['sensitive'])}{group}"
-    return f"the proxy score of {subject} is {found['value']:.3f}"
+def _describe(score: Score) -> Description:
+    group = score.sensitive if score.group is None else f"{score.sensitive} = {score.group}"
+    subject = group_in_words(score.sensitive, score.group)
+    return Description(
+        f"{score.column} for {group}",
+        f"the proxy score of {quoted(score.column)} for {subject}",
+        score.example,
+        {"column": score.column, "sensitive": score.sensitive, "group": score.group},
+    )

@@ -1,23 +1,28 @@
 """Score columns against the groups of one sensitive column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
-from scipy.special import betainc
 
-from fairdisc_plugins._utils.arrays import Floats, ratio
+from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins.stats.contrast import Contrast
+from fairdisc_plugins.measures._scanned_groups import ScannedGroups
+from fairdisc_plugins.measures._scanned_levels import LevelTable, Scanned, halved, level_tables
+from fairdisc_plugins.measures.proxies._examples import examples_of
+from fairdisc_plugins.stats.association import (
+    Association,
+    Strength,
+    Tails,
+    correlation,
+    correlation_p_values,
+)
 from fairdisc_plugins.tables import (
-    FEW_VALUES,
-    MAX_LEVELS,
+    MIN_NAMED_ROWS,
     Bins,
-    Categories,
     Coding,
-    Counts,
     Groups,
+    Label,
     Moments,
     Profile,
     Table,
@@ -25,155 +30,158 @@ from fairdisc_plugins.tables import (
 
 ProxyMethod: TypeAlias = Literal["balanced", "cramers_v", "pearson"]
 
-SCAN_BINS = 10
+_HINT_OF_CODES = 0.005
 
 
-class Scores(NamedTuple):
-    """One entry for each comparison made. The p-values are adjusted for nothing outside it."""
+class Score(NamedTuple):
+    """One column against one group. It holds no count of a level."""
 
-    values: Floats
-    p_values: Floats
+    column: str
+    sensitive: str
+    group: Label | None
+    is_small: bool
+    ways: Floats
+    """The parts of a `Strength` x the ways in which the column was scored. The highest counts."""
+    p_value: float
+    """Adjusted for those ways, and for nothing else."""
+    example: str
+
+    @property
+    def value(self) -> float:
+        return float(self.ways[0].max())
 
 
 def score_against_groups(
-    table: Table,
-    groups: Groups,
-    profiles: Sequence[Profile],
-    codings: Sequence[Coding],
-    method: ProxyMethod,
-) -> list[Scores]:
-    """Each column against each group's membership; with two groups, the second adds nothing."""
-    measured = [profile for profile in profiles if not profile.is_categorical]
-    maybe_codes = [Categories.of(profile) for profile in measured if may_be_codes(profile)]
-    every = [*codings, *maybe_codes]
-    crosstabs = dict(zip(every, table.crosstabs(groups, every), strict=True))
-    names = [profile.column for profile in measured]
-    moments = dict(zip(names, table.moments(groups, names), strict=True))
-    by_value = {coding.column: crosstabs[coding] for coding in maybe_codes}
-
-    scores = []
-    for coding in progress(codings, "Scoring columns"):
-        counts = crosstabs[coding]
-        values, p_values = _score_levels(counts, method)
-        if isinstance(coding, Bins):
-            values = np.maximum(
-                values, np.abs(_membership_correlation(moments[coding.column]))[: len(values)]
-            )
+    table: Table, groups: ScannedGroups, columns: Sequence[Scanned], method: ProxyMethod, seed: int
+) -> Iterator[Score]:
+    """Each column against each group's membership."""
+    measured = [coding.column for _, coding in columns if isinstance(coding, Bins)]
+    moments = dict(zip(measured, table.moments(groups.found, measured), strict=True))
+    tables = level_tables(table, groups.found, columns, seed)
+    for (profile, _), (main, *others) in zip(progress(columns, "Scoring"), tables, strict=True):
+        ways, tests = _score_levels(table, groups, main, method)
+        if isinstance(main.coding, Bins):
+            ways.append(_membership_correlation(groups, moments[profile.column], profile))
             # A steady trend is found with fewer rows in two bins than in ten.
-            tests = [p_values, _one_against_rest(halved(counts, coding)).p_values()]
-            if coding.column in by_value:
-                as_codes = _score_levels(by_value[coding.column], method)
-                tell_more = (as_codes.values**2 > 2 * values**2) & (
-                    as_codes.p_values < p_values / 1000
-                )
-                values = np.where(tell_more, as_codes.values, values)
-                tests.append(as_codes.p_values)
-            p_values = np.minimum(len(tests) * np.min(tests, axis=0), 1)
-        elif (binned := _binned_text(counts, coding)) is not None:
-            as_numbers = _score_levels(binned, method)
-            values = np.maximum(values, as_numbers.values)
-            p_values = np.minimum(2 * np.minimum(p_values, as_numbers.p_values), 1)
-        scores.append(Scores(values, p_values))
-    return scores
+            tests.append(Association(*groups.split(halved(main.counts, main.coding))).p_values())
+        if (filled := main.filled()) is not None:
+            others.append(filled)
+        for levels in others:
+            more, [p_values] = _score_levels(table, groups, levels, method)
+            if isinstance(main.coding, Bins) and not levels.is_filled:
+                more = _as_codes(more, p_values, levels, _highest(ways), tests[0])
+            ways, tests = ways + more, [*tests, p_values]
+        examples = examples_of(groups, [main, *others])
+        yield from _scores(groups, profile.column, ways, tests, examples)
 
 
 def score_by_pearson(
-    table: Table, groups: Groups, profiles: Sequence[Profile], codings: Sequence[Coding]
-) -> list[Scores]:
+    table: Table, groups: ScannedGroups, by_value: Groups, columns: Sequence[Scanned], seed: int
+) -> Iterator[Score]:
     """|ρ| = |cov(S, I)| / (σ_S σ_I), equation 3 of the removal paper, with its t-test.
 
-    Numbers are taken as they are and labels by their sorted position. Missing values are left out.
+    Numbers are taken as they are and labels by their sorted position. It leaves out missing
+    values, so V is taken as well for a column's blanks, and for rows with no sensitive label.
     """
-    position = _numeric_codes(groups.codings[0])[groups.codes[:, 0]]
-    numeric = [profile.column for profile in profiles if profile.kind != "category"]
-    labelled = [coding for coding in codings if coding.column not in numeric]
-    moments = dict(zip(numeric, table.moments(groups, numeric), strict=True))
-    for coding, counts in zip(labelled, table.crosstabs(groups, labelled), strict=True):
-        known, codes = counts[:, : len(coding.labels)], np.arange(len(coding.labels))
-        moments[coding.column] = Moments(
-            known.sum(axis=1), known.weight @ codes, known.weight @ codes**2
+    positions = _numeric_codes(by_value.codings[0])[by_value.codes[:, 0]]
+    present, with_blanks = ~np.isnan(positions), []
+    for column, moments, tails in _moments_of_all(table, by_value, columns):
+        known = Moments(
+            *(x[None, present] for x in (moments.counts, moments.first, moments.second))
         )
+        rho = correlation(known, positions[present], tails)
+        [p_value] = correlation_p_values(rho.value, known.counts.sum(axis=1).effective)
+        yield Score(column.coding.column, groups.column, None, False, np.array(rho), p_value, "")
+        if (by_value.counts.rows - moments.counts.rows).sum() >= MIN_NAMED_ROWS:
+            with_blanks.append(column)
 
-    scores, present = [], ~np.isnan(position)
-    for coding in codings:
-        found = moments[coding.column]
-        counts, first, second = found.counts[present], found.first[present], found.second[present]
-        s, total = position[present], counts.weight.sum()
-        s = s - ratio(counts.weight @ s, total)
-        spread = _spread(total, first.sum(), second.sum()) * (counts.weight @ s**2)
-        rho = np.minimum(np.abs(ratio(first @ s, np.sqrt(spread))), 1.0)
-        freedom = counts.sum().effective - 2
-        p_value = betainc(freedom / 2, 0.5, 1 - rho**2) if freedom > 0 else 1.0
-        scores.append(Scores(np.atleast_1d(rho), np.atleast_1d(p_value)))
-    return scores
+    for main, *_ in level_tables(table, groups.found, with_blanks, seed):
+        blanks = main.blanks()
+        ways, tests = _score_levels(table, groups, blanks, "cramers_v")
+        yield from _scores(groups, main.coding.column, ways, tests, examples_of(groups, [blanks]))
+    if len(unlabelled := groups.only_missing()):
+        yield from score_against_groups(table, unlabelled, columns, "cramers_v", seed)
+
+
+def bounds_of(scores: Sequence[Score], places: Ints, levels: Floats) -> tuple[Floats, Floats]:
+    """The highest of several scores is under a bound only if each is, but over it if any is."""
+    chosen = [scores[place].ways for place in places]
+    n_ways = np.array([ways.shape[1] for ways in chosen])
+    strength, starts = Strength(*np.hstack(chosen)), np.cumsum(n_ways) - n_ways
+    low, _ = strength.bounds(np.repeat(levels / n_ways, n_ways))
+    _, high = strength.bounds(np.repeat(levels, n_ways))
+    return np.maximum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+
+
+def _scores(
+    groups: ScannedGroups,
+    column: str,
+    ways: list[Strength],
+    tests: list[Floats],
+    examples: list[str],
+) -> Iterator[Score]:
+    p_values = np.minimum(len(tests) * np.min(tests, axis=0), 1).tolist()
+    for found in zip(
+        groups.names, groups.is_small.tolist(), np.transpose(ways), p_values, examples, strict=True
+    ):
+        yield Score(column, groups.column, *found)
+
+
+def _score_levels(
+    table: Table, groups: ScannedGroups, levels: LevelTable, method: ProxyMethod
+) -> tuple[list[Strength], list[Floats]]:
+    found = Association(*groups.split(levels.counts), is_clustered=table.is_clustered)
+    ways = [found.plain(), found.balanced()] if method == "balanced" else [found.plain()]
+    if not levels.is_filled:
+        return ways, [found.p_values()]
+    is_told = groups.can_be_told(levels.counts)
+    return [Strength(*np.multiply(way, is_told)) for way in ways], [found.p_values() ** is_told]
+
+
+def _highest(ways: list[Strength]) -> Floats:
+    return np.asarray(np.max([way.value for way in ways], axis=0))
+
+
+def _as_codes(
+    ways: list[Strength], p_values: Floats, levels: LevelTable, binned: Floats, binned_p: Floats
+) -> list[Strength]:
+    """Whole numbers take their score as codes only where that tells far more than their bins.
+
+    They are bounded as codes all the same, unless nothing suggests that they are: an amount with
+    thousands of values could otherwise never pass.
+    """
+    tell_more = (_highest(ways) ** 2 > 2 * binned**2) & (p_values < binned_p / 1000)
+    is_bounded = tell_more | (p_values <= _HINT_OF_CODES) | (not levels.is_doubtful)
+    return [Strength(way.value * tell_more, *np.multiply(way[1:], is_bounded)) for way in ways]
+
+
+def _membership_correlation(groups: ScannedGroups, moments: Moments, profile: Profile) -> Strength:
+    counts = moments.counts.map(groups.stack)
+    sides = Moments(counts, groups.stack(moments.first), groups.stack(moments.second))
+    rho = correlation(sides, np.array([0.0, 1.0]), _tails(profile))
+    return Strength(*np.multiply(rho, groups.can_be_told(moments.counts)))
+
+
+def _moments_of_all(
+    table: Table, groups: Groups, columns: Sequence[Scanned]
+) -> Iterator[tuple[Scanned, Moments, Tails]]:
+    numeric = [column for column in columns if column.profile.kind != "category"]
+    found = table.moments(groups, [column.coding.column for column in numeric])
+    for column, moments in zip(numeric, found, strict=True):
+        yield column, moments, _tails(column.profile)
+    labelled = [column for column in columns if column.profile.kind == "category"]
+    crosstabs = table.crosstabs(groups, [column.coding for column in labelled])
+    for column, counts in zip(labelled, crosstabs, strict=True):
+        known = counts[:, :-2]
+        codes, total = np.arange(known.rows.shape[1]) + 0.0, known.sum(axis=0)
+        moments = Moments(known.sum(axis=1), known.weight @ codes, known.weight @ codes**2)
+        yield column, moments, Tails.of(codes, total.weight, total.rows)
+
+
+def _tails(profile: Profile) -> Tails:
+    return Tails.of(profile.values, profile.weights, profile.value_rows)
 
 
 def _numeric_codes(coding: Coding) -> Floats:
     is_numeric = not any(isinstance(label, str) for label in coding.labels)
     return np.array([*(coding.labels if is_numeric else range(len(coding.labels))), np.nan], float)
-
-
-def may_be_codes(profile: Profile) -> bool:
-    """A postcode stored as a number has a signal that bins would blend away."""
-    return (
-        profile.is_complete
-        and profile.is_whole
-        and profile.distinct <= min(profile.rows / 2, MAX_LEVELS)
-    )
-
-
-def _binned_text(counts: Counts, coding: Coding) -> Counts | None:
-    """One stray `?` turns a column of measurements into text, which would look like an identifier.
-
-    If nearly all of many labels are numbers, this merges them into bins and the rest into one.
-    """
-    if len(coding.labels) <= FEW_VALUES:
-        return None
-    numbers = pd.to_numeric(np.array(coding.labels, dtype=object), errors="coerce").astype(float)
-    known = np.flatnonzero(~np.isnan(numbers))
-    if len(known) < 0.9 * len(numbers):
-        return None
-    known = known[np.argsort(numbers[known])]
-    weights = counts.weight.sum(axis=0)[known]
-    profile = Profile(
-        coding.column, "number", numbers[known], weights, weights.sum(), len(known), weights
-    )
-    bins = Bins.at_quantiles(profile, SCAN_BINS)
-    merged = bins.encode(np.append(numbers, [np.nan, np.nan]))
-    places = np.add.outer(np.arange(len(counts.rows)) * bins.n_codes, merged)
-    return counts.map(np.ravel).gather(places.ravel(), (len(counts.rows), bins.n_codes))
-
-
-def _one_against_rest(counts: Counts) -> Contrast:
-    compared = slice(1 if len(counts.rows) == 2 else None)
-    return Contrast(counts[compared], counts.rest()[compared])
-
-
-def _score_levels(counts: Counts, method: ProxyMethod) -> Scores:
-    contrast = _one_against_rest(counts)
-    values = contrast.cramers_v()
-    if method == "balanced":
-        values = np.maximum(values, contrast.balanced_v())
-    return Scores(values, contrast.p_values())
-
-
-def halved(counts: Counts, coding: Bins) -> Counts:
-    """Merge the bins into those below and those above the edge nearest the median."""
-    binned = counts[:, : coding.missing_code]
-    cut = 1 + int(np.abs(np.cumsum(binned.sum(axis=0).shares) - 0.5).round(9).argmin())
-    return binned.map(lambda x: np.column_stack([x[:, :cut].sum(axis=1), x[:, cut:].sum(axis=1)]))
-
-
-def _spread(weight: float, first: float, second: float) -> float:
-    """Σw(x - mean)², with what is only rounding taken as zero."""
-    spread = second - float(ratio(first**2, weight))
-    return spread if spread > 1e-12 * second else 0.0
-
-
-def _membership_correlation(moments: Moments) -> Floats:
-    """Pearson's ρ between the column and membership of each group."""
-    weight, total = moments.counts.weight, moments.counts.weight.sum()
-    share = ratio(weight, total)
-    covariance = moments.first - share * moments.first.sum()
-    spread = _spread(total, moments.first.sum(), moments.second.sum()) * weight * (1 - share)
-    return np.clip(np.nan_to_num(ratio(covariance, np.sqrt(np.maximum(spread, 0)))), -1, 1)

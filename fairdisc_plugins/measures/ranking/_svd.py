@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
-from scipy.sparse.linalg import eigsh
 
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.arrays import Flags, Floats, ratio, shares_of
@@ -17,13 +16,21 @@ from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.roles import columns_to_scan, read_both_outcomes
-from fairdisc_plugins.tables import MAX_CELLS, Categories, MemoryTable, WeightType, as_table
+from fairdisc_plugins.measures.ranking._screen import read_target
+from fairdisc_plugins.roles import LevelFeatures, columns_to_scan, fit_features
+from fairdisc_plugins.tables import (
+    MAX_CELLS,
+    MIN_NAMED_ROWS,
+    Counts,
+    MemoryTable,
+    WeightType,
+    as_table,
+)
 
 MAX_FEATURES = 2000
 _MOST_LEVELS = 50
 _MOST_VALUES = 20_000_000
-_GRID = 40
+_FINEST_GRID, _ROWS_A_CELL = 40, 10
 _DENSE_FEATURES = 300
 """Past this, Lanczos iteration is quicker than a direct solver."""
 
@@ -35,7 +42,8 @@ class Projection:
     x_edges: Floats
     y_edges: Floats
     shares: Floats
-    """(Unfavourable, favourable) x x-bins x y-bins. Each outcome's grid sums to one."""
+    """(Unfavourable, favourable) x x-bins x y-bins. Each outcome's grid sums to one, over
+    the cells that hold five or more of its rows; the others are empty."""
     centres: Floats
     """(Unfavourable, favourable) x (x, y)."""
     explained: float
@@ -76,10 +84,11 @@ def verify_with_svd(
     *,
     columns: Columns,
     target: str,
-    favorable_label: Any = 1,
+    favorable_label: Any = None,
     allowed: Columns | None = None,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
+    clusters: str | None = None,
     random_state: int | np.random.RandomState | None = 0,
 ) -> SvdResult:
     """Project the data on two singular vectors, with every column and without each of `columns`.
@@ -97,8 +106,8 @@ def verify_with_svd(
     >>> sorted(result.without)
     ['race', 'sex']
     """
-    table = as_table(data, weights, weight_type)
-    outcomes = read_both_outcomes(table, target, favorable_label)
+    table = as_table(data, weights, weight_type, clusters=clusters)
+    outcomes = read_target(table, target, favorable_label)
     target, checked = outcomes.coding.column, table.resolve(columns)
     left_out = [target, *table.resolve(allowed)]
     if not checked or set(checked) & set(left_out):
@@ -118,6 +127,10 @@ def verify_with_svd(
     sample = table.sample([*names, target], size, as_seed(random_state), by_outcome)
     sample = sample.complete([target])
     is_favorable = outcomes.is_favorable[sample.codes([outcomes.coding])[:, 0]]
+    if np.bincount(is_favorable, sample.counts.rows, 2).min() < MIN_NAMED_ROWS:
+        raise DataError(
+            f"A projection needs {MIN_NAMED_ROWS} rows of each outcome of {quoted(target)}."
+        )
 
     blocks = [_standardised(sample, name) for name in names]
     owner = np.repeat(names, [len(block) for block in blocks])
@@ -129,7 +142,7 @@ def verify_with_svd(
         kept = (owner != dropped) & (covariance.diagonal() > 0)
         if not kept.any():
             raise DataError("The projection needs at least two columns that vary.")
-        return _project(features, covariance, kept, shares, is_favorable)
+        return _project(features, covariance, kept, sample.counts, is_favorable)
 
     without = {name: project(name) for name in progress(checked, "Projecting")}
     return SvdResult(target, project(None), without)
@@ -137,18 +150,12 @@ def verify_with_svd(
 
 def _standardised(sample: MemoryTable, name: str) -> Floats:
     """One column as centred features x rows. A missing number takes the mean."""
-    [profile], shares = sample.profiles([name]), sample.counts.shares
-    if profile.kind == "category":
-        codes = sample.codes([Categories.of(profile)])[:, 0]
-        sizes = np.bincount(codes, shares)
-        levels = np.argsort(-sizes.round(12), kind="stable")[:_MOST_LEVELS, None]
-        if np.count_nonzero(sizes) < 2:
-            return np.zeros((1, len(codes)))
-        return ratio((codes == levels) - sizes[levels], np.sqrt(sizes[levels]))
-    values = sample.column(name).numbers - profile.centre
-    known = np.isfinite(values)
-    values = np.where(known, values - values[known] @ shares_of(shares[known]), 0.0)
-    return ratio(values, np.sqrt(values**2 @ shares))[None]
+    found = fit_features(sample, name, _MOST_LEVELS)
+    block = found.encode(sample)
+    if not isinstance(found, LevelFeatures):
+        return block[:1]
+    sizes = (block @ sample.counts.shares)[:, None]
+    return ratio(block - sizes, np.sqrt(sizes)) * (len(block) > 1)
 
 
 def _covariance(features: Floats, shares: Floats) -> Floats:
@@ -160,15 +167,17 @@ def _covariance(features: Floats, shares: Floats) -> Floats:
 def _two_largest(covariance: Floats) -> tuple[Floats, Floats]:
     """Eigenvalues, ascending, and their vectors."""
     if (size := len(covariance)) > _DENSE_FEATURES:
+        from scipy.sparse.linalg import eigsh
+
         return eigsh(covariance, 2, which="LA", v0=np.random.default_rng(0).normal(size=size))
     return eigh(covariance, subset_by_index=[max(size - 2, 0), size - 1])
 
 
 def _project(
-    features: Floats, covariance: Floats, kept: Flags, shares: Floats, is_favorable: Flags
+    features: Floats, covariance: Floats, kept: Flags, counts: Counts, is_favorable: Flags
 ) -> Projection:
     # The covariance's eigenvectors are the right singular vectors, and one covariance serves all.
-    part = covariance[np.ix_(kept, kept)]
+    part, shares = covariance[np.ix_(kept, kept)], counts.shares
     variances, vectors = _two_largest(part)
     axes = np.zeros((2, len(features)))
     axes[: len(variances), kept] = (vectors * (variances > 1e-9)).T[::-1]
@@ -180,14 +189,29 @@ def _project(
     residuals = points - centres[is_favorable.astype(int)].T
     within, apart = (residuals * shares) @ residuals.T + 1e-9 * np.eye(2), centres[1] - centres[0]
 
-    ends = np.quantile(points, [0.005, 0.995], axis=1, weights=shares, method="inverted_cdf").T
-    edges = [np.linspace(low - 1e-6, high + 1e-6, _GRID + 1) for low, high in ends]
-    x, y = np.clip(points, ends[:, :1], ends[:, 1:])
+    edges, grids = _grids(points, counts, is_favorable)
     return Projection(
         x_edges=edges[0],
         y_edges=edges[1],
-        shares=np.array([np.histogram2d(x, y, edges, weights=side)[0] for side in sides]),
+        shares=grids,
         centres=centres,
         explained=float(variances.sum() / part.trace()),
         separation=float(np.sqrt(apart @ np.linalg.solve(within, apart))),
     )
+
+
+def _grids(points: Floats, counts: Counts, is_favorable: Flags) -> tuple[list[Floats], Floats]:
+    """The edges and each outcome's shares, none of which shows where one person lies."""
+    sides, shares = np.array([~is_favorable, is_favorable]), counts.shares
+    ends = np.quantile(points, [0.005, 0.995], axis=1, weights=shares, method="inverted_cdf")
+    step = np.sqrt(points**2 @ shares) / 4 + 1e-6
+    lows, highs = (np.floor(ends[0] / step - 1e-6) * step), (np.ceil(ends[1] / step + 1e-6) * step)
+    size = int(np.clip(np.sqrt((sides @ counts.rows).min() / _ROWS_A_CELL), 3, _FINEST_GRID))
+    edges = [np.linspace(low, high, size + 1) for low, high in zip(lows, highs, strict=True)]
+    x, y = np.clip(points, lows[:, None], highs[:, None])
+    weights, rows = (
+        np.array([np.histogram2d(x, y, edges, weights=side * each)[0] for side in sides])
+        for each in (shares, counts.rows)
+    )
+    weights *= rows >= MIN_NAMED_ROWS
+    return edges, ratio(weights, weights.sum(axis=(1, 2), keepdims=True))
