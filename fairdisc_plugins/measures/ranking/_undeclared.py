@@ -140,9 +140,12 @@ class UndeclaredResult(Judged):
         ]
         names = listing(found.describe(number).names["column"] for number in numbers)
         example = found.describe(numbers[0]).example
-        rows = round_up(found.growth_needed(numbers) * self._screen.outcomes.rows.sum())
+        growth = found.undecided(numbers).growth_to_decide()
+        rows = None if growth is None else round_up(growth * self._screen.outcomes.rows.sum())
         words = [f"Not declared, and too few rows to tell if {ranked}: {names}.", example]
-        words += [f"A batch of about {counted(rows, 'row')} would decide it.", *unjudged]
+        if rows is not None:
+            words.append(f"A batch of about {counted(rows, 'row')} would decide it.")
+        words += unjudged
         reason = " ".join(filter(None, words))
         return Verdict("inconclusive", 0, reason, findings, 0, len(numbers), example, rows)
 
