@@ -7,6 +7,7 @@ from .measures import Baseline as Baseline
 from .measures import discrepancy_drift as discrepancy_drift
 from .measures import discrepancy_matrix as discrepancy_matrix
 from .measures import find_proxies as find_proxies
+from .measures import find_subgroups as find_subgroups
 from .measures import group_discrepancy as group_discrepancy
 from .measures import label_bias as label_bias
 from .measures import outcome_rates as outcome_rates

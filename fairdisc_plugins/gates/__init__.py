@@ -17,6 +17,7 @@ from fairdisc_plugins.gates._scans import (
     ExpectNoUndeclaredSensitiveAttributes,
     ExpectSensitiveLeakageToBeBelow,
 )
+from fairdisc_plugins.gates._subgroups import ExpectNoDisadvantagedSubgroups
 from fairdisc_plugins.gates._suite import Suite
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "ExpectGroupDiscrepancyDriftToBeBelow",
     "ExpectLabelBiasToBeBelow",
     "ExpectMaxGroupDiscrepancyToBeBelow",
+    "ExpectNoDisadvantagedSubgroups",
     "ExpectNoIndirectSensitiveAttributes",
     "ExpectNoUndeclaredSensitiveAttributes",
     "ExpectOutcomeRatioToBeAbove",

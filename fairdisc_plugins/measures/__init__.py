@@ -26,6 +26,8 @@ from fairdisc_plugins.measures.ranking._undeclared import (
     find_undeclared,
     judge_undeclared,
 )
+from fairdisc_plugins.measures.subgroups._measure import find_subgroups
+from fairdisc_plugins.measures.subgroups._result import SubgroupSearch, SubgroupVerdict
 from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
 from fairdisc_plugins.stats.distances import Distance
 from fairdisc_plugins.stats.label_metrics import LabelMetric
@@ -51,6 +53,8 @@ __all__ = [
     "ProxyMethod",
     "ProxyResult",
     "Rule",
+    "SubgroupSearch",
+    "SubgroupVerdict",
     "SvdResult",
     "UndeclaredResult",
     "Verdict",
@@ -59,6 +63,7 @@ __all__ = [
     "discrepancy_matrix",
     "find_groups",
     "find_proxies",
+    "find_subgroups",
     "find_undeclared",
     "group_discrepancy",
     "judge_undeclared",
