@@ -38,7 +38,9 @@ def explain(
     subgroups = tallies.subgroups[failed]
     is_combination = subgroups[:, -2] >= 0
     holds_a_failure = (fails[parents] & (parents >= 0)).any(axis=1)
-    holds_a_failure |= np.isin(subgroups, subgroups[~is_combination, -1]).any(axis=1) & is_combination
+    holds_a_failure |= (
+        np.isin(subgroups, subgroups[~is_combination, -1]).any(axis=1) & is_combination
+    )
 
     rows, simplest = _RowsLeft(space, tallies, cells, threshold), failed[~holds_a_failure]
     named = list(islice(rows.beyond_their_columns(failed[is_combination]), _MOST_COMBINATIONS))
