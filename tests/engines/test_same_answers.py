@@ -32,6 +32,9 @@ GATES = {
     "outcome ratio": lambda s: gates.ExpectOutcomeRatioToBeAbove(
         group_columns=[s.group, s.sex], **s.outcome_column
     ),
+    "subgroups": lambda s: gates.ExpectNoDisadvantagedSubgroups(
+        columns=[s.group, s.sex, s.age, s.indicators[0]], **s.outcome_column
+    ),
     "label bias": lambda s: gates.ExpectLabelBiasToBeBelow(
         group_columns=s.sex,
         metric="CDDL",

@@ -44,6 +44,12 @@ def arguments():
         },
         fair.ExpectGroupDiscrepancyDriftToBeBelow: {"baseline": baseline, "threshold": 0.1},
         fair.ExpectOutcomeRatioToBeAbove: OUTCOME | {"threshold": 0.7},
+        fair.ExpectNoDisadvantagedSubgroups: {
+            "columns": ["sex"],
+            "target_column": "income",
+            "favorable_label": ">50K",
+            "threshold": 0.7,
+        },
         fair.ExpectLabelBiasToBeBelow: OUTCOME | {"metric": "DPL", "threshold": 0.1},
         fair.ExpectPredictionGapToBeBelow: OUTCOME
         | {"prediction_column": "guess", "metric": "worst", "threshold": 0.1},

@@ -194,5 +194,6 @@ def test_defaults_are_part_of_the_stored_format():
         ("significance", 0.05), ("on_inconclusive", "pass"), ("threshold", 0.8), ("top_n", 3),
         ("method", "balanced"), ("distance", "cosine"), ("assignment", "hard"),
         ("per_indicator", True), ("random_state", 0), ("fail_when", "beyond_chance"),
+        ("min_share", 0.05),
         ("min_group_share", 0.0), ("compare_adverse", True),
     }  # fmt: skip

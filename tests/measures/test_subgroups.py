@@ -69,7 +69,7 @@ def test_counts_are_those_of_a_search_by_brute_force(weights):
     found = search(frame, columns, weights=weights).searched
     rows = [on_adult.rows_of(labels, conditions).tobytes() for conditions in found["conditions"]]
     assert set(rows) == set(expected)
-    assert len(expected) > 150
+    assert len(expected) > 100
     np.testing.assert_allclose(
         found[["rows", "share", "rate", "rest_rate"]], [expected[x] for x in rows], atol=1e-12
     )
