@@ -237,11 +237,6 @@ class ThresholdGate(Gate):
 
     def judge(self, result: Any) -> Verdict:
         metric = getattr(self, "metric", None)
-        if not hasattr(result, "evidence"):  # A measure that is still on the released rule.
-            own = [] if hasattr(result, "proxies") else [self.threshold, self.significance]
-            old = result.judge(*own)
-            counts = old.n_failed, old.n_inconclusive
-            return Verdict(old.outcome, old.observed, old.reason, old.findings, *counts)
         verdict: Verdict = result.judge(
             self.threshold, self.significance, metric=metric, fail_when=self.fail_when
         )

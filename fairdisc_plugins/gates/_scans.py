@@ -13,11 +13,12 @@ from fairdisc_plugins.measures import (
     LeakageResult,
     ProxyMethod,
     ProxyResult,
+    UndeclaredResult,
     find_proxies,
-    judge_undeclared,
-    rank_sensitive_attributes,
+    find_undeclared,
     sensitive_leakage,
 )
+from fairdisc_plugins.measures.ranking._screen import MIN_RATIO
 from fairdisc_plugins.tables import Table
 from fairdisc_plugins.verdicts import Verdict
 
@@ -73,6 +74,7 @@ class ExpectNoIndirectSensitiveAttributes(ScanGate):
             **self._scan_arguments(),
             threshold=self.threshold,
             significance=self.significance,
+            fail_when=self.fail_when,
             method=self.method,
             near_duplicates=False,
         )
@@ -119,7 +121,7 @@ class ExpectSensitiveLeakageToBeBelow(ScanGate):
 
     def details(self, result: LeakageResult, verdict: Verdict) -> Details:
         return {
-            "interval": result.interval,
+            "interval": [verdict.findings[0][end] for end in ("low", "high")],
             "auc_lost": leading(result.columns),
             "notes": result.notes,
         }
@@ -143,31 +145,31 @@ class ExpectNoUndeclaredSensitiveAttributes(Gate):
         "The ranking is a hint for a person. Decide whether each column named is sensitive, gate "
         "on it if so, and add it to `declared_columns` either way."
     )
-    scale = "higher is more likely to be sensitive"
+    scale = "1 is the same rate as the rest, 2 is twice or half"
     bar_charts: ClassVar = {"alpha": Bars("Sensitivity score (α) of each candidate")}
     reads_every_column = True
 
-    def measure(self, table: Table) -> Any:
-        declared = table.resolve(self.declared_columns)
-        ranking = rank_sensitive_attributes(
+    @property
+    def limit(self) -> float:
+        return MIN_RATIO
+
+    def measure(self, table: Table) -> UndeclaredResult:
+        return find_undeclared(
             table,
             target=self.target_column,
             favorable_label=self.favorable_label,
+            declared=self.declared_columns,
+            top_n=self.top_n,
             significance=self.significance,
-        )
-        [target] = table.resolve(self.target_column)
-        return ranking, judge_undeclared(
-            table, ranking, target, self.favorable_label, declared, self.top_n
+            fail_when=self.fail_when,
         )
 
-    def judge(self, result: Any) -> Verdict:
-        old = result[1]
-        return Verdict(
-            old.outcome, old.observed, old.reason, old.findings, old.n_failed, old.n_inconclusive
-        )
+    def judge(self, result: UndeclaredResult) -> Verdict:
+        return result.judge()
 
-    def details(self, result: Any, verdict: Verdict) -> Details:
-        return {"alpha": leading(result[0].loc[result[0]["candidate"], "alpha"])}
+    def details(self, result: UndeclaredResult, verdict: Verdict) -> Details:
+        ranking = result.ranking
+        return {"alpha": leading(ranking.loc[ranking["candidate"], "alpha"]), "notes": result.notes}
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
