@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import narwhals as nw
 import pandas as pd
@@ -100,8 +100,7 @@ def as_pandas(data: Any, columns: list[str] | None = None) -> pd.DataFrame:
     with engine_errors("The engine"):
         frame = nw.from_native(data)
         wanted = frame.select(columns) if columns else frame
-        loaded = wanted.lazy().collect().to_pandas()
-        return loaded
+        return cast(pd.DataFrame, wanted.lazy().collect().to_pandas())
 
 
 def is_spark(data: Any) -> bool:

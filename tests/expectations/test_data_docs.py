@@ -56,9 +56,7 @@ def test_every_gate_explains_itself(page, tmp_path, arguments, biased, caplog): 
     ("threshold", "status", "ends_past"),
     [(0.8, "Fail", 2), (0.38, "Inconclusive", 1), (0.2, "Pass", 0)],
 )
-def test_reason_value_and_chart_tell_one_story(
-    page, tmp_path, biased, threshold, status, ends_past
-):  # noqa: F811
+def test_the_page_tells_one_story(page, tmp_path, biased, threshold, status, ends_past):  # noqa: F811
     gate = fair.ExpectOutcomeRatioToBeAbove(**OUTCOME, threshold=threshold)
     verdict = gate.run(biased).verdict
     page.goto(build(tmp_path, biased, [gate])[0])

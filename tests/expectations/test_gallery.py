@@ -20,4 +20,6 @@ def test_each_gate_has_a_page_and_a_current_schema(gate):
     assert json.loads(schema.read_text()) == json.loads(gate.schema_json()), "run `make schemas`"
     page = schema.with_suffix(".md").read_text()
     shared = set(Gate.__fields__)
+    if "gating.md#choosing-the-groups" in page:
+        shared |= {"group_bins", "reference_group", "min_group_share", "exclude_groups"}
     assert [name for name in set(gate.success_keys) - shared if f"`{name}`" not in page] == []

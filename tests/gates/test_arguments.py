@@ -16,6 +16,7 @@ DISCREPANCY, GAP = "ExpectMaxGroupDiscrepancyToBeBelow", "ExpectPredictionGapToB
 MODEL = json.loads(RELEASED.read_text())["expectations"][0]["kwargs"]["model"]
 FROZEN = {"group_columns": "sex", "model": MODEL, "threshold": 0.1}
 DECISIONS = {"group_columns": "sex", "prediction_column": "guess", "favorable_label": ">50K"}
+WINDOW = {"constraint_fn": "mean", "parameter_name": "p", "range": 3}
 
 both_kinds = pytest.mark.parametrize("package", [gates, fair], ids=["plain", "gx"])
 
@@ -49,11 +50,11 @@ def test_an_argument_with_no_effect_is_refused(package, name, given, unused, bia
     [
         {"result_format": "COMPLETE"},
         {"catch_exceptions": True},
-        {"windows": [{"constraint_fn": "mean", "parameter_name": "p", "range": 3, "offset": {"positive": 1, "negative": 1}}]},
+        {"windows": [WINDOW | {"offset": {"positive": 1, "negative": 1}}]},
         {"condition_parser": "pandas"},
         {"batch_id": "other"},
     ],
-)  # fmt: skip
+)
 def test_gx_fields_that_a_gate_ignores_are_refused(unused):
     with pytest.raises(DefinitionError, match=f"{next(iter(unused))} has no effect"):
         fair.ExpectOutcomeRatioToBeAbove(**OUTCOME, **unused)
