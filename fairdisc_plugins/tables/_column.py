@@ -75,7 +75,9 @@ class Column:
         first = self.series.iloc[self.stored_factors[0].argmax()] if len(self.series) else None
         if isinstance(first, list | tuple | dict | set | np.ndarray):
             return NESTED
-        return self.text.reading(self._options)
+        reading, (index, values) = self.text.reading(self._options), self.stored_factors
+        is_unique = self._has_users_rows and 2 * len(values) > np.count_nonzero(index >= 0)
+        return reading.when_unique() if is_unique else reading
 
     @property
     def kind(self) -> Kind:

@@ -148,7 +148,7 @@ def test_codes_identifiers_and_few_labels_stay_text(place):
     [
         ([*map(str, PAY[1:]), "ask Ann Lee"], "numbers, but also 1 other value"),
         ([*map(str, PAY[40:]), *(f"Ann {j}" for j in range(40))], "also 40 other values"),
-        ([*(f"{abs(x):.0f}" for x in PAY[1:]), "0123"], "numbers, but also 1 other value"),
+        ([*(f"{abs(x):.0f}" for x in PAY[1:]), "1" * 16], "numbers, but also 1 other value"),
         ([f"{'$€'[j % 2]}{x}" for j, x in enumerate(PAY)], "more than one unit"),
         ([f"{abs(x):,.0f}" for x in PAY], "decimals or thousands"),
         ([f"{j % 12 + 1}/{j % 11 + 1}/{1800 + j}" for j in range(N_ROWS)], "day or the month"),

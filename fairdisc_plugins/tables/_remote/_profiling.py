@@ -18,8 +18,9 @@ from fairdisc_plugins.tables._remote._listing import MOST_LISTED, tally_listed
 from fairdisc_plugins.tables._remote._reading import (
     are_only_words,
     form_totals,
+    has_form,
     read_in_engine,
-    serial_span,
+    serial_ends,
 )
 from fairdisc_plugins.tables._remote._rows import EMPTY, FIRST_ROWS, EngineRows
 from fairdisc_plugins.tables._remote._tally import (
@@ -32,7 +33,7 @@ from fairdisc_plugins.tables._remote._tally import (
     pack,
     tally_each,
 )
-from fairdisc_plugins.tables._values import NESTED, Reading, is_serial
+from fairdisc_plugins.tables._values import NESTED, Form, Reading, is_serial
 
 _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
@@ -179,6 +180,8 @@ class Profiler:
         rows, is_identifier = self._rows, count.profile(name).is_identifier
         if name not in rows.readings:
             rows.readings[name] = read_in_engine(rows, name, forms, count.distinct)
+        if is_identifier:
+            rows.readings[name] = rows.readings[name].when_unique()
         if not rows.readings[name].as_labels:
             rows.parsed.add(name)
             return
@@ -210,14 +213,15 @@ class Profiler:
             stored: Sql = func.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
             totals += [stored, total, func.count(rows.dialect.null_if_empty(value))]
-            totals += [func.count(low.distinct()), serial_span(rows.dialect, low)]
+            totals += [func.count(low.distinct()), *serial_ends(rows.dialect, low)]
             totals += form_totals(rows.dialect, low, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
         for name, answers in zip(names, found, strict=True):
-            n_stored, n_people, n_filled, distinct, span, *forms = answers
+            n_stored, n_people, n_filled, distinct, least, most, *forms = answers
             count = ValueCount(int(n_people), int(min(distinct / share, n_stored)))
-            if is_serial(span, count.distinct, n_filled, rows.options):
+            ends, is_padded = (least, most), has_form(forms, Form.PADDED)
+            if least >= 0 and is_serial(ends, count.distinct, n_filled, is_padded, rows.options):
                 rows.readings.setdefault(name, Reading())
             counts[name] = count, forms if share == 1 or are_only_words(forms) else None
             if share < 1 and 0 < n_stored < n_rows / 20:

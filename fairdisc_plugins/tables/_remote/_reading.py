@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _MANY = 100
 """With more distinct values than this, it matters only which forms occur, unless some are stray."""
-_WORDS = MISSING_FORMS | {Form.CODE, Form.OTHER}
+_WORDS = MISSING_FORMS | {Form.CODE, Form.WORDS, Form.OTHER}
 
 
 def cannot_parse(name: str) -> DataError:
@@ -59,18 +59,22 @@ def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]
     return [dialect.all_bits(sa.case((text.is_not(None), bit))) for bit in (form, unit)]
 
 
-def serial_span(dialect: Dialect, text: Sql) -> Sql:
-    """An aggregate: the span of a column that is all long whole numbers, or else 0."""
+def serial_ends(dialect: Dialect, text: Sql) -> list[Sql]:
+    """Two aggregates: the least and the greatest whole number. Any other text counts as -1."""
     if not isinstance(dialect, PatternDialect):
-        return func.min(whole(0))
-    number = dialect.by_pattern(text, [(SERIAL, dialect.to_number)], 0)
+        return [func.min(whole(-1)), func.max(whole(-1))]
+    number = dialect.by_pattern(text, [(SERIAL, dialect.to_number)], -1)
     ids = sa.case((text != dialect.text(""), number))
-    return sa.case((func.min(ids) > whole(0), func.max(ids) - func.min(ids)), else_=whole(0))
+    return [func.min(ids), func.max(ids)]
+
+
+def has_form(totals: Sequence[float], form: Form) -> bool:
+    return bool(int(totals[0]) >> form & 1)
 
 
 def are_only_words(totals: Sequence[float]) -> bool:
     """Whether no value in `form_totals` is anything like a number or a date."""
-    return not any(int(totals[0]) >> form & 1 for form in {*Form} - _WORDS)
+    return not any(has_form(totals, form) for form in {*Form} - _WORDS)
 
 
 def read_in_engine(
@@ -97,7 +101,7 @@ def read_in_engine(
         # Some amounts look like 20240131 by chance.
         return read_in_engine(rows, name, None, distinct, replace(options, date_format=None))
     if forms <= _WORDS:
-        return Reading()
+        return choose_reading(name, dict.fromkeys(forms, distinct), (), options)
     units = [unit for j, unit in enumerate(UNITS) if unit_bits >> j & 1]
     if distinct > _MANY and not forms & NOT_VALUES:
         found = dict.fromkeys(forms, _MANY)

@@ -17,8 +17,9 @@ from fairdisc_plugins.tables._labels import as_label, clean_text
 from fairdisc_plugins.tables._profile import FEW_VALUES
 from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
-from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, SERIAL, UNIT, Form, compiled
+from fairdisc_plugins.tables._values._patterns import NUMBER_FORMS, UNIT, Form, compiled
 from fairdisc_plugins.tables._values._rule import Reading, choose_reading, is_serial, marks_that_fit
+from fairdisc_plugins.tables._values._unreadable import OTHER_DIGITS
 
 _FEW_FOR_PYTHON = 200
 """Arrow compiles a pattern anew for each call, which takes longer than Python's search of these."""
@@ -95,10 +96,10 @@ class TextColumn:
         return _matches(self.values, pattern)
 
     def reading(self, options: ValueOptions) -> Reading:
-        if self.name in options.text or not self.matches("[0-9]").any():
+        if self.name in options.text or self._is_serial(options):
             return Reading()
-        if self._is_serial(options):
-            return Reading()
+        if not self.matches(f"[0-9{OTHER_DIGITS}]").any():
+            return choose_reading(self.name, {Form.WORDS: len(self.values)}, (), options)
         forms = self.forms(options.date_format)
         if (forms == Form.GIVEN_DATE).any() and np.isin(forms, NUMBER_FORMS).any():
             # Some amounts look like 20240131 by chance.
@@ -115,7 +116,8 @@ class TextColumn:
 
         found = dict(zip(Form, np.bincount(forms, minlength=len(Form)).tolist(), strict=True))
         numbers = self.values.filter(np.isin(forms, NUMBER_FORMS))
-        amounts, units = numbers.filter(_matches(numbers, UNIT)), []
+        amounts, units = numbers.filter(~_is_bare(numbers)), []
+        amounts = amounts.filter(_matches(amounts, UNIT))
         if len(amounts):
             units = pc.utf8_lower(_FUNCTIONS.fields(amounts, UNIT)("unit")).unique().to_pylist()
         reading = choose_reading(self.name, found, units, options, examples)
@@ -155,12 +157,14 @@ class TextColumn:
     def _is_serial(self, options: ValueOptions) -> bool:
         if self._places is None or len(self.values) <= FEW_VALUES:
             return False
-        is_id, is_blank = self.matches(SERIAL), np.asarray(pc.equal(self.values, ""))
-        if not (is_id | is_blank).all():
+        is_blank = np.asarray(pc.equal(self.values, ""))
+        is_id = np.asarray(pc.ascii_is_decimal(self.values))
+        if not (is_id | is_blank).all() or not is_id.any():
             return False
         ids = _FUNCTIONS.to_number(self.values.filter(is_id))
         rows = int(np.append(is_id, False)[self._places].sum())
-        return is_serial(float(np.ptp(ids)), len(ids), rows, options)
+        is_padded = bool((self.forms() == Form.PADDED).any())
+        return is_serial((ids.min(), ids.max()), len(ids), rows, is_padded, options)
 
     def _merges(self, reading: Reading) -> bool:
         """Whether two labels, such as 1.1 and 1.10, would become one number. 1 and 1.0 may."""
@@ -202,6 +206,11 @@ def as_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(as_label(value)).encode(errors="backslashreplace").decode()
+
+
+def _is_bare(text: Any) -> Flags:
+    """Whether it is only digits, points and signs: far quicker to ask than a pattern."""
+    return np.asarray(pc.equal(pc.ascii_ltrim(text, "0123456789.-"), "").fill_null(False))
 
 
 def _matches(text: Any, pattern: str) -> Flags:

@@ -9,6 +9,7 @@ from functools import cache
 
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.tables._labels import INVISIBLE, SPACES
+from fairdisc_plugins.tables._values._unreadable import SHORT_DATE, UNREADABLE
 
 
 class Form(IntEnum):
@@ -35,7 +36,10 @@ class Form(IntEnum):
     """A list of numbers, or a record in JSON."""
     UNREADABLE = 18
     """An amount or a time in some other form."""
-    OTHER = 19
+    PADDED = 19
+    """A whole number with leading zeros, which may be a code or an amount."""
+    WORDS = 20
+    OTHER = 21
 
 
 NUMBER_FORMS = [form for form in Form if Form.WHOLE <= form <= Form.COMMA_OR_THOUSANDS]
@@ -52,11 +56,17 @@ _MARKER = (
     r"na|n/a|n\.a\.|nan|nat|null|\?|\.|--?|\\n|<na>|0000-00-00(?: 00:00:00)?"
     r"|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)"
 )
-SERIAL = "^[1-9][0-9]{5,14}$"
-"""Too long to be a rank or a year."""
+SERIAL = "^[0-9]{1,15}$"
 NO_VALUE = _whole_text(f"{_MARKER}|none")
 # As a number, these would lose a leading zero, a telephone's plus, or digits.
-_CODE = r"0\d+|\+\d[0-9 ]{6,}|\d{16,}"
+_CODE = r"0\d+|\+[1-9][0-9 ]{8,}|\d{16,}"
+_PADDED = r"0\d{1,8}|00\d{1,13}"
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+# Keys, e-mail addresses, diagnoses and IP addresses. Rs and kr are currencies.
+_KEY = (
+    r"(?i)^[a-jl-qs-z][a-z]?[-_]?[0-9]+$|@|[0-9][abcf][0-9]|^[a-z][0-9][0-9]?\.[0-9]+$"
+    rf"|^{_OCTET}(?:\.{_OCTET}){{3}}$"
+)
 
 GAPS = " '\u2019\u00a0\u2009\u202f"
 """What may stand between groups of digits, besides the mark that is not the decimal one."""
@@ -128,17 +138,9 @@ ISO = _whole_text(
     pad="",
 ).removeprefix("(?i)")
 """Dates that every engine's own cast reads, and far more quickly."""
-_NOT_A_DATE = (
-    # No such day, or a version such as 1.2.10.
+_NO_SUCH_DAY = (
     r"(?:\d{4}[-/.])?(?:0?2[-/.]3[01]|(?:0?[469]|11)[-/.]31)(?:[^0-9].*)?"
-    r"|(?:3[01][-/.]0?2|31[-/.](?:0?[469]|11))[-/.].*|\d\d?[-.]\d\d?[-.]\d\d"
-)
-_UNREADABLE = (
-    # 45.3k, 31250 SEK, Rs. 12.50
-    r"[-+$€£]?\d[0-9,]*(?:\.\d+ ?[a-z°µ][a-z/]{0,7}| [a-z]{3,7})|[a-z]{2,3}\.? \d[0-9,]*\.\d+"
-    # 3 days 04:00:00, 37:15:00, and timestamps with words in them
-    r"|-?\d+ days?,? \+?[0-9:.]+|\d+:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?"
-    r"|[0-9/.-]{8,10}[ t]\d\d:\d\d[0-9:.]* ?[a-z/_]{3,30}|[a-z]{3} [a-z]{3} +\d+ [0-9:]{8} .{4,12}"
+    r"|(?:3[01][-/.]0?2|31[-/.](?:0?[469]|11))[-/.].*"
 )
 
 
@@ -167,28 +169,32 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 @cache
 def forms(date_format: str | None) -> list[tuple[str, Form]]:
-    """A value has the form of the first pattern that it matches. The first four are for speed."""
+    """A value has the form of the first pattern that it matches. The commonest come first."""
     small = "(?:1[0-2]|0?[1-9])"
     either = f"{small}[-/.]{small}[-/.]{_YEAR}(?:(?:,? |t|:){_with_fields(_TIME)})?"
     found = [
+        (_KEY, Form.OTHER),
         (r"^-?(?:0|[1-9][0-9]{0,14})$", Form.WHOLE),
         (r"^-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$", Form.POINT),
         (ISO, Form.YEAR_FIRST),
-        ("(?i)^[a-z]{1,2}[-_0-9]|@|[0-9][a-df][0-9]", Form.OTHER),
         (r'(?s)^(?:\[[ \[]*-?[0-9][-+.0-9e]*[, ].*\]|\[?\{"[^"]*":.*\}\]?)$', Form.NESTED),
         (BLANK, Form.BLANK),
         (_whole_text(_MARKER), Form.MARKER),
         (_whole_text("none"), Form.NONE),
+        (_whole_text(_PADDED), Form.PADDED),
         (_whole_text(_CODE), Form.CODE),
         (_whole_text(_amount(rf"\d+|[1-9]\d{{0,2}}(?:[{GAPS}]\d{{3}})+")), Form.WHOLE),
         (_whole_text(_amount(r"[1-9]\d{0,2}\.\d{3}")), Form.POINT_OR_THOUSANDS),
         (_whole_text(_amount(r"[1-9]\d{0,2},\d{3}")), Form.COMMA_OR_THOUSANDS),
         (f"{AMOUNTS['.']}|{PLAIN.removeprefix('(?i)')}", Form.POINT),
         (AMOUNTS[","], Form.COMMA),
-        (_whole_text(_NOT_A_DATE), Form.OTHER),
+        (_whole_text(SHORT_DATE), Form.UNREADABLE),
+        # The second is a version, such as 1.2.10.
+        (_whole_text(rf"{_NO_SUCH_DAY}|\d\d?[-.]\d\d?[-.]\d\d"), Form.OTHER),
         (_whole_text(either), Form.DAY_OR_MONTH_FIRST),
         *((pattern, form) for form, pattern in DATES.items()),
-        (_whole_text(_UNREADABLE), Form.UNREADABLE),
+        *((_whole_text(pattern), Form.UNREADABLE) for pattern in UNREADABLE),
+        ("^[^0-9]*$|[a-z]{2} ", Form.WORDS),
     ]
     given = [(date_pattern(date_format), Form.GIVEN_DATE)] if date_format else []
     return [(capturing(pattern), form) for pattern, form in [*given, *found]]

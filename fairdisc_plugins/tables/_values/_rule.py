@@ -1,7 +1,8 @@
 """Decide what a column of text holds, from how many of its distinct values take each form."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairdisc_plugins._utils.wording import counted, listing, quoted
@@ -11,7 +12,16 @@ from fairdisc_plugins.tables._values._options import ValueOptions
 from fairdisc_plugins.tables._values._patterns import DATES, Form, date_pattern
 
 _MOST_STRAYS = 3
-NOT_VALUES = {Form.CODE, Form.NESTED, Form.UNREADABLE, Form.OTHER}
+_KEY_FORMS = {Form.CODE, Form.PADDED, Form.OTHER}
+NOT_VALUES = {*_KEY_FORMS, Form.NESTED, Form.UNREADABLE, Form.WORDS}
+_NAMES_OF_CODES = (
+    "id|key|code|no|nr|nbr|num|number|ref|serial|account|ssn|mrn|sku|zip|zipcode|postcode|fips|"
+    "phone|telephone|tel|mobile"
+)
+_NAMES_OF_MEASURES = (
+    "amount|salary|wage|wages|pay|income|earnings|price|cost|balance|score|age|weight|height|"
+    "duration|date|dob|birthdate|time|timestamp"
+)
 MISSING_FORMS = {Form.BLANK, Form.MARKER, Form.NONE}
 _EITHER_MARK = {Form.WHOLE, Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS}
 _MARKS = {".": {Form.POINT, *_EITHER_MARK}, ",": {Form.COMMA, *_EITHER_MARK}}
@@ -34,6 +44,8 @@ class Reading:
     refusal: str | None = None
     """Why text that is neither labels nor an identifier cannot be read."""
     is_nested: bool = False
+    is_padded: bool = False
+    """Whether these are whole numbers with leading zeros, which are labels if they repeat."""
 
     @property
     def kind(self) -> Kind:
@@ -48,18 +60,27 @@ class Reading:
         if self.refusal:
             raise DataError(self.refusal)
 
+    def when_unique(self) -> "Reading":
+        """The reading if most values occur once. A key that is scored does no harm, but an
+        amount that is set aside hides a proxy."""
+        return Reading("numbers", as_labels=False) if self.is_padded else self
+
 
 NESTED = Reading(is_nested=True)
 
 
-def is_serial(span: float, distinct: int, rows: int, options: ValueOptions) -> bool:
-    """Whether text that all matches `SERIAL`, over this span, numbers its rows.
+def is_serial(
+    ends: Sequence[float], distinct: int, rows: int, is_padded: bool, options: ValueOptions
+) -> bool:
+    """Whether text that all matches `SERIAL`, with this least and greatest, numbers its rows.
 
-    Measurements that lay so close together would often tie. A file's keys stay numbers, as they
-    would be in a format with types.
+    Measurements that lay so close together would often tie. Short numbers may be ranks or years,
+    and a file's keys stay numbers, as they would be in a format with types.
     """
-    is_dense = 0 < span < 10 * distinct and distinct**2 > 30 * span
-    return is_dense and distinct >= 0.98 * rows and not (options.all_text or options.date_format)
+    span = ends[1] - ends[0]
+    is_dense = 0 < span < 10 * distinct and distinct**2 > 30 * span and distinct >= 0.98 * rows
+    is_long = ends[0] >= 100_000 and not (options.all_text or options.date_format)
+    return is_dense and (is_padded or is_long)
 
 
 def marks_that_fit(found: Collection[Form]) -> list[str]:
@@ -85,11 +106,12 @@ def choose_reading(
         return Reading()
     if 2 * found.get(Form.NESTED, 0) > sum(found[form] for form in forms):
         return NESTED
+    if not is_few and forms - {Form.WHOLE} == {Form.PADDED}:
+        if _is_named(name, _NAMES_OF_CODES):
+            return Reading()
+        return replace(_unreadable(name), is_padded=True)
     if 2 * found.get(Form.UNREADABLE, 0) > sum(found[form] for form in forms):
-        return Reading(
-            refusal=f"Column {quoted(name)} seems to hold amounts or times, in a form that cannot "
-            "be read. Convert the column, or leave it out."
-        )
+        return _unreadable(name)
     as_labels = is_few and not options.all_text
 
     def refuse(fault: str, flags: str) -> Reading:
@@ -130,14 +152,16 @@ def choose_reading(
     n_fitting, n_strays = (sum(found[form] for form in x) for x in (forms & fitting, strays))
     is_mixed = not is_few and not strays & NOT_VALUES
     is_nearly = n_fitting > FEW_VALUES and n_strays <= _MOST_STRAYS
-    # Keys are often whole numbers with some letters or leading zeros among them.
-    times = 2 if forms & fitting != {Form.WHOLE} else 50 if Form.CODE in strays else 9
-    if not (is_mixed or is_nearly or n_fitting > max(FEW_VALUES, times * n_strays)):
-        return Reading()
+    if not (is_mixed or is_nearly or _has_many_values({form: found[form] for form in forms})):
+        return (
+            _unreadable(name) if _is_named(name, _NAMES_OF_MEASURES) and not is_few else Reading()
+        )
+    if not n_fitting:
+        return _unreadable(name)
     named, place = examples(strays)
     others = listing(named, 3) if named else counted(n_strays, "other value")
     fault = f"holds {kind}, but also {others}{place}"
-    if not (is_mixed or is_nearly) or Form.CODE in strays:
+    if not (is_mixed or is_nearly) or strays & {Form.CODE, Form.PADDED}:
         advice = "Correct it, or leave the column out."
         return Reading(refusal=f"Column {quoted(name)} {fault}. {advice}")
     return refuse(
@@ -145,6 +169,33 @@ def choose_reading(
         f"Correct it, or remove a row of units or totals; or pass --na "
         f"{quoted(named[0]) if named else 'VALUE'} if it means missing, or --text {quoted(name)} "
         "for codes.",
+    )
+
+
+def _has_many_values(found: Mapping[Form, int]) -> bool:
+    """Whether so many values are amounts or times that the column could be a proxy."""
+    n_keys = sum(found.get(form, 0) for form in _KEY_FORMS)
+    n_values = sum(found.values()) - n_keys - found.get(Form.WORDS, 0)
+    # Keys are often whole numbers with some letters or leading zeros among them.
+    if found.get(Form.WHOLE, 0) <= (50 if found.keys() & {Form.CODE, Form.PADDED} else 9) * n_keys:
+        n_values -= found.get(Form.WHOLE, 0)
+    return n_values > max(FEW_VALUES, sum(found.values()) / 5)
+
+
+def _is_named(name: str, last_words: str) -> bool:
+    """
+    >>> [_is_named(name, "id") for name in ("patientID", "ID_2", "paid")]
+    [True, True, False]
+    """
+    return bool(
+        re.search(f"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{last_words})[^A-Za-z]*$", name)
+    )
+
+
+def _unreadable(name: str) -> Reading:
+    return Reading(
+        refusal=f"Column {quoted(name)} seems to hold amounts or times, in a form that cannot be "
+        "read. Convert the column, or leave it out."
     )
 
 
