@@ -59,7 +59,7 @@ KEYS = {
             "https://example.com/{x}|scan_{x}.png|Paid {k} on time, and wrote to say {j} thanks"
         ).split("|")
     },
-    "customer_id": spelt("{x:08d}"),
+    "customer_id": spelt("{r:012d}"),
     "zip": [f"{x % 20_000:05d}" for x in CHANCE],
     "ticket": spelt("{x}", "{r}", "{j}", "PC {x}"),
     "uuid": [str(uuid.UUID(bytes=RNG.bytes(16))) for _ in PAY],
