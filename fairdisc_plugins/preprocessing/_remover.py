@@ -151,7 +151,7 @@ def removal_steps(proxies: ProxyResult, keep: Collection[str]) -> list[list[str]
 
 
 def _explain(proxies: ProxyResult, keep: Collection[str]) -> dict[str, tuple[str, float, str]]:
-    failed = proxies.findings[proxies.findings["column"].isin(proxies.proxies)]
+    failed = proxies.findings[proxies.findings["verdict"] == "fail"]
     worst = failed.drop_duplicates("column").set_index("column")
     reasons = {}
     for column in (column for step in removal_steps(proxies, keep) for column in step):
