@@ -57,7 +57,7 @@ class DriftResult(Judged, Plottable):
 
     @cached_property
     def indicators(self) -> "pd.Series[float]":
-        """Each indicator's own largest rise, without what noise adds to either side; largest first."""
+        """Each indicator's own largest rise, less what noise adds to either side, largest first."""
         largest = {
             x.finer.column: max((p.values.max() for p in x.comparisons if len(p.values)), default=0)
             for x in self.levels

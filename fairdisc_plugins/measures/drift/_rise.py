@@ -162,6 +162,8 @@ class Rises:
         old = self.before.counts.shares[old_pair, : shares.shape[1]] * has_past
         widening = (np.abs(shares[0] - shares[1]) - np.abs(old[0] - old[1])).round(12)
         is_named = self.now.counts.rows[pair].sum(axis=0) >= MIN_NAMED_ROWS
+        # A wider baseline table has its pooled level split by group.
+        is_named[-1] &= self.before.shares.shape[1] == len(is_named)
         k = int(np.where(is_named, widening, -np.inf).argmax())
         lead = name_level(k) if is_named.any() else ""
         words = describe_pair(self.groups.now, pair, indicator, lead, shares[:, k])
