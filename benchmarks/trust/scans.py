@@ -34,7 +34,7 @@ def groups_of(cell):
 
 
 def numbers(method, draw, name):
-    """`draw` has variance one, and the first group is shifted until its correlation is the truth."""
+    """`draw` has variance one, and the first group is shifted to the true correlation."""
 
     def measure(rng, cell):
         group, share = groups_of(cell), 1 / cell.n_groups

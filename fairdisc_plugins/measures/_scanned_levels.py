@@ -26,6 +26,8 @@ from fairdisc_plugins.tables import (
 
 _SPARSE_ROWS = 10
 _MOST_PARTS = 40
+_RANK = "(value)"
+"""How a label starts where an engine gives only its rank in sorted order."""
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -47,6 +49,8 @@ class LevelTable:
 
     def phrase(self, level: int) -> str:
         if level < self.coding.missing_code:
+            if str(self.coding.labels[level]).startswith(_RANK):
+                return "lies in one stretch of its sorted values"
             return f"{self.verb} {quoted(self.coding.labels[level])}"
         if level == self.coding.missing_code:
             return "is blank"
@@ -102,11 +106,11 @@ def text_parts(profile: Profile, coding: Coding) -> Iterator[tuple[str, Categori
     if profile.kind != "category" or len(coding.labels) <= FEW_VALUES or not _is_sparse(profile):
         return
     texts = [str(label).casefold() for label in coding.labels]
-    for verb, parts in [
-        ("starts with", _starts(texts)),
-        ("ends with", [start[::-1] for start in _starts([text[::-1] for text in texts])]),
-        ("without its digits is", [text.translate(_NO_DIGITS) for text in texts]),
-    ]:
+    ways = {"starts with": _starts(texts)}
+    if not texts[0].startswith(_RANK):
+        ways["ends with"] = [start[::-1] for start in _starts([text[::-1] for text in texts])]
+        ways["without its digits is"] = [text.translate(_NO_DIGITS) for text in texts]
+    for verb, parts in ways.items():
         index, names = pd.factorize(np.array(parts, dtype=object))
         sizes = np.bincount(index)
         common = np.argsort(-sizes, kind="stable")[:_MOST_PARTS]
@@ -155,7 +159,7 @@ def _pool_unique(counts: Counts, profile: Profile) -> Counts:
     total = counts.sum(axis=0)[:-2]
     is_held, sizes = total.rows > 0, total.effective
     is_unique = is_held & ((total.rows <= 1) | (np.abs(sizes - 1) < 1e-9))
-    n_twice = np.count_nonzero(is_held & ~is_unique & (sizes < 2 + 1e-9))
+    n_twice = int(np.count_nonzero(is_held & ~is_unique & (sizes < 2 + 1e-9)))
     if is_unique.sum() < _SPARSE_ROWS * max(n_twice, 1):
         return counts
     places = np.arange(len(sizes) + 2)

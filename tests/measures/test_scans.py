@@ -1,5 +1,6 @@
 """What the proxy, leakage and undeclared gates promise, and what they must not pass unseen."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +156,10 @@ def test_the_ranking_and_its_check_show_no_one_person(fair, rng):
     assert ranking.loc["pay", "level"].startswith("(bin ")
     shares = verify_with_svd(frame, columns="sex", target="y").original.shares[1]
     assert shares[shares > 0].min() >= 5 / frame["y"].sum()
+
+
+def test_a_prefix_is_seen_in_an_engine(fair, rng):
+    refs = [f"{g}-{k:06}" for g, k in zip(SEX, rng.permutation(N), strict=True)]
+    verdict = GATES["proxies"](duckdb.from_df(fair.assign(ref=refs)))
+    assert verdict.outcome == "fail"
+    assert "(value)" not in verdict.reason

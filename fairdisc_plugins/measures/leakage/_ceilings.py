@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtr
 
-from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
 from fairdisc_plugins.measures.leakage._sample import MANY_LEVELS, LearningRows
 from fairdisc_plugins.stats.association import Association, Strength
 from fairdisc_plugins.stats.auc import auc_bounds, auc_of, best_aucs, pair_size
@@ -68,7 +68,8 @@ class Ceilings(NamedTuple):
             *np.array([[0, np.sqrt(square), 1 / n, one_row, floor, floor, max(floors)]]).T
         )
         fitted = auc_of([scores[own].round(9), scores[~own].round(9)], counts)
-        return cls(*np.array([[*fitted, balance]]).T, np.array(strength))
+        value, size, product = np.array([[*fitted, balance]]).T
+        return cls(value, size, product, np.array(strength))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -87,7 +88,7 @@ class Ceilings(NamedTuple):
         return float(np.minimum(by_strength, auc_bounds(self.fitted, self.size, levels)[1]).max())
 
 
-def _blocks(rows: LearningRows, used: Ints, is_spread: Ints, most: int) -> Iterator[Floats]:
+def _blocks(rows: LearningRows, used: Ints, is_spread: Flags, most: int) -> Iterator[Floats]:
     """Features x rows: ranks, and a flag for each level of the columns that have few."""
     block: list[Floats] = []
     for j in np.flatnonzero(rows.is_ordered | is_spread):

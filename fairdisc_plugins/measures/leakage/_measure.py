@@ -161,11 +161,11 @@ def _count_levels(
 
 def _carriers(auc: Auc, source: list[FoldModel] | str) -> "pd.Series[float]":
     if isinstance(source, str):
-        drops = pd.Series({source: auc.value - 0.5})
+        drops = pd.Series([auc.value - 0.5], [source])
     elif source:
         each = np.mean([model.drops() for model in source], axis=0)
         drops = pd.Series(each, source[0].columns).groupby(level=0).sum()
     else:
-        drops = pd.Series(dtype=float)
+        drops = pd.Series(np.empty(0))
     drops = drops[drops > 0].sort_values(ascending=False, kind="stable")
     return drops.rename("auc_lost").rename_axis("column")

@@ -86,9 +86,8 @@ def score_by_pearson(
     positions = _numeric_codes(by_value.codings[0])[by_value.codes[:, 0]]
     present, with_blanks = ~np.isnan(positions), []
     for column, moments, tails in _moments_of_all(table, by_value, columns):
-        known = Moments(
-            *(x[None, present] for x in (moments.counts, moments.first, moments.second))
-        )
+        row = np.flatnonzero(present)[None]
+        known = Moments(moments.counts[row], moments.first[row], moments.second[row])
         rho = correlation(known, positions[present], tails)
         [p_value] = correlation_p_values(rho.value, known.counts.sum(axis=1).effective)
         yield Score(column.coding.column, groups.column, None, False, np.array(rho), p_value, "")

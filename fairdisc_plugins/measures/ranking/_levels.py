@@ -86,10 +86,7 @@ class ColumnLevels:
 
     def ratios_if_filled(self) -> Floats:
         """The largest ratio that each level could have, whatever the blank outcomes are."""
-        fills = np.array([[1.0, 0], [0, 1], [1, 0]]), np.array([[1.0, 0], [0, 1], [0, 1]])
-        own, rest = (
-            [side.map(lambda x, f=f: x @ f) for f in fills] for side in (self.own, self.rest)
-        )  # type: ignore[misc]
+        own, rest = ([_filled(side, k) for k in (0, 1)] for side in (self.own, self.rest))
         return np.asarray(np.hstack(list(map(_told_ratios, own, rest[::-1]))).max(axis=1))
 
     def _bounds(self, places: Ints, levels: Floats) -> tuple[Floats, Floats]:
@@ -116,6 +113,10 @@ class ColumnLevels:
             example * bool(_can_be_told(own, rest)[0]),
             {"column": self.column, "level": level},
         )
+
+
+def _filled(counts: Counts, outcome: int) -> Counts:
+    return counts.map(lambda values: values @ np.eye(2)[[0, 1, outcome]])
 
 
 def _names(column: Scanned) -> list[str]:

@@ -20,6 +20,7 @@ from fairdisc_plugins.verdicts import (
     Assessment,
     Evidence,
     FailWhen,
+    Finding,
     Judged,
     Rule,
     Verdict,
@@ -134,7 +135,7 @@ class UndeclaredResult(Judged):
     def _indecision(
         self, found: Assessment, numbers: Ints, ranked: str, unjudged: list[str]
     ) -> Verdict:
-        findings = [
+        findings: list[Finding] = [
             {**finding, "verdict": "inconclusive"}
             for finding in _findings(found, numbers[:_FINDINGS_KEPT])
         ]
