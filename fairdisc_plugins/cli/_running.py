@@ -1,5 +1,7 @@
 """Run a command so that exit code 1 only ever means a failed gate, and a stop leaves no files."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -37,6 +39,10 @@ class Commands(TyperGroup):
 def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make a great many objects that never die. Searching them for garbage, again and again
+    # and once more at exit, would take a fifth of a check's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     received: list[signal.Signals] = []
     try:
         with _stopping_on_signals(received), warnings.catch_warnings():

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset as arrow_dataset
 
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins._utils.wording import listing, quoted
@@ -36,6 +35,8 @@ def open_database(source: Source) -> SqlSource:
 
 def open_parquet(source: Source, coded: Sequence[str] = ()) -> Any:
     """`coded` are columns of text to read with each distinct value held once."""
+    import pyarrow.dataset as arrow_dataset
+
     # In nanoseconds, Spark's 9999-12-31 would wrap around.
     form = arrow_dataset.ParquetFileFormat(
         dictionary_columns=coded, coerce_int96_timestamp_unit="us"

@@ -178,6 +178,8 @@ def decimal_mark(columns: Iterable[TextColumn]) -> str | None:
     """How a file writes its numbers, if the columns that can be read in only one way agree."""
     told = set()
     for column in columns:
+        if len(column.values) <= FEW_VALUES:
+            continue
         forms = column.forms()
         marks = marks_that_fit([Form(form) for form in np.unique(forms)])
         if len(marks) == 1 and np.isin(forms, NUMBER_FORMS).sum() > FEW_VALUES:
