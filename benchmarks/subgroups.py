@@ -1,6 +1,6 @@
 """Hidden subgroups on eight columns of Adult: `python -m benchmarks.subgroups [trials] [rows]`.
 
-With no trials, only the time beside AIF360's `bias_scan` is measured.
+With no trials, only the time beside AIF360's `bias_scan` is measured. `rows` shortens that race.
 """
 
 import sys
@@ -34,8 +34,10 @@ def adult_rows():
     return adult[COLUMNS].assign(y=(adult["income"] == ">50K").astype(int))
 
 
-def judge(rows, outcomes):
-    return find_subgroups(rows.assign(y=outcomes), columns=COLUMNS, target="y").judge(0.8)
+def judge(rows, outcomes, min_share=0.05):
+    return find_subgroups(
+        rows.assign(y=outcomes), columns=COLUMNS, target="y", min_share=min_share
+    ).judge(0.8)
 
 
 def three_way_subgroups(rows):
@@ -58,7 +60,8 @@ def rows_of(rows, conditions):
 
 
 def plant(rows, n_trials, rng, *, is_real):
-    """Counts of batches that fail, and that name the very subgroup, and the most that are named.
+    """Counts of batches that name the very subgroup; that name a combination with at least two of
+    its conditions; and of all the subgroups that are listed.
 
     Real incomes are halved in a subgroup that had about the rest's rate, so that it too ends at
     about half of it. Halving a rich subgroup would leave no violation to find.
@@ -73,12 +76,15 @@ def plant(rows, n_trials, rng, *, is_real):
         is_lost = rows_of(rows, conditions) & (rng.random(len(rows)) < 0.5)
         verdict = judge(rows, (real if is_real else rng.permutation(real)) * ~is_lost)
         named = verdict.subgroups["conditions"].tolist()
-        tally.update(fail=verdict.outcome == "fail", named=conditions in named, listed=len(named))
+        is_near = any(len(conditions.items() & x.items()) > 1 for x in named)
+        tally.update(named=conditions in named, near=is_near, listed=len(named))
     return tally
 
 
-def shuffle(rows, n_trials, rng):
-    return Counter(judge(rows, rng.permutation(rows["y"])).outcome for _ in range(n_trials))
+def shuffle(rows, n_trials, rng, min_share=0.05):
+    return Counter(
+        judge(rows, rng.permutation(rows["y"]), min_share).outcome for _ in range(n_trials)
+    )
 
 
 def race(rows, targets):
@@ -104,10 +110,14 @@ def main(n_trials="200", n_rows=None):
             figure = f"{tally['named'] / n:.1%} of {n}, in lists of {tally['listed'] / n:.1f}"
             is_met = tally["named"] >= 0.9 * n
             targets.check(f"planted in {name} outcomes, named at least 90%", figure, is_met)
+            targets.report("with at least two of its conditions", f"{tally['near'] / n:.1%}")
         tally = shuffle(rows, n, rng)
         figure = f"{tally['fail'] / n:.1%} of {n}"
         targets.check("shuffled outcomes fail at most 5%", figure, tally["fail"] <= 0.05 * n)
         targets.report("shuffled outcomes pass", f"{tally['pass'] / n:.1%}")
+        for size, min_share in (30_000, 0.05), (10_000, 0.05), (10_000, 0.2), (5000, 0.25):
+            tally = shuffle(rows.head(size), n, rng, min_share)
+            targets.report(f"{size:,} rows with min_share={min_share}", dict(tally))
     race(rows.head(int(n_rows or len(rows))), targets)
     targets.finish()
 

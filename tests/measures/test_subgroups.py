@@ -271,6 +271,14 @@ def test_what_cannot_be_searched_is_refused(change, columns, error, words):
         search(change(people(n=5000)), columns).judge()
 
 
+def test_a_column_of_too_many_codes_or_ranges_is_refused():
+    frame = people(x=lambda rng, n: np.arange(n) % 600)
+    with pytest.raises(DataError, match="600 values to search; the limit is 500"):
+        search(frame, ["x"], min_share=0)
+    with pytest.raises(DataError, match="30 ranges; the limit is 20"):
+        search(frame, ["x"], group_bins=30)
+
+
 def test_the_plot_shows_the_named_subgroups():
     figure = search(people(lambda f: 0.5 - 0.3 * where(f, "a0", "b1"))).plot()
     assert [x.get_text() for x in figure.axes[0].get_yticklabels()] == ["a = a0 & b = b1"]

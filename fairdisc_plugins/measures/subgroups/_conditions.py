@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
-from fairdisc_plugins._utils.wording import listing, quoted, short
+from fairdisc_plugins._utils.wording import argument, listing, quoted, short
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, GroupBins, find_each_grouping, is_identifier
 from fairdisc_plugins.roles._hints import names_an_age
 from fairdisc_plugins.tables import Bins, Coding, Groups, Label, Profile, Table, as_label
 
-_QUANTILES, _MOST_RANGES = 5, 20
+_QUANTILES, _MOST_RANGES, _MOST_VALUES = 5, 20, 500
 _COMMON_SHARE = 0.01
 
 
@@ -80,7 +80,14 @@ def _common_values(profile: Profile, min_share: float) -> list[float]:
     if not profile.is_whole:
         return []
     is_common = profile.weights >= min(_COMMON_SHARE, min_share) * profile.weights.sum()
-    return list(profile.values[is_common & (profile.value_rows >= MIN_GROUP_ROWS)])
+    common = profile.values[is_common & (profile.value_rows >= MIN_GROUP_ROWS)]
+    if len(common) > _MOST_VALUES:
+        raise DataError(
+            f"{quoted(profile.column)} has {len(common):,} values to search; the limit is "
+            f"{_MOST_VALUES}. Raise {argument('min_share')}, or cut it with "
+            f"{argument('group_bins')}."
+        )
+    return list(common)
 
 
 def _searched(

@@ -73,8 +73,8 @@ def count_subgroups(table: Table, space: Space, outcomes: Outcomes) -> tuple[Tal
         if block != held:
             held, own = block, _cells(table, space, outcomes, block)
         if own is None:
-            names = listing(space.columns[j].coding.column for j in block)
-            raise DataError(f"{names} have over {MAX_CELLS:,} combinations. Merge some levels.")
+            wide = listing(space.columns[j].coding.column for j in block)
+            raise DataError(f"{wide} have over {MAX_CELLS:,} combinations. Merge some levels.")
         slots = [own.slots[block.index(j)] for j in columns]
         sums = own.counts.map(partial(space.sums, columns, slots, kinds=(own.outcome, 3)))
         places = np.nonzero(sums.rows @ np.ones(3) >= MIN_GROUP_ROWS - 1e-9)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Flags
-from fairdisc_plugins._utils.wording import counted, listing, quoted
+from fairdisc_plugins._utils.wording import argument, counted, listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures.subgroups._comparisons import (
@@ -72,7 +72,7 @@ class SubgroupSearch(Judged, Plottable):
     def searched(self) -> pd.DataFrame:
         """Every subgroup that was compared, with no allowance for chance."""
         [found] = self.evidence().comparisons
-        table = pd.DataFrame(found.describe(place).names for place in range(len(found.values)))
+        table = pd.DataFrame([found.describe(k).names for k in range(len(found.values))])
         return table.assign(ratio=found.values, is_covered=~found.is_small).set_index("subgroup")
 
     @property
@@ -104,18 +104,18 @@ class SubgroupSearch(Judged, Plottable):
             return covered.judge(rule.threshold, None, metric=metric)
         evidence = self.evidence(metric)
         found = rule.assess(evidence)
+        is_named = np.zeros(len(found.fails), bool)
         if found.fails.any():
-            is_named = np.zeros(len(found.fails), bool)
             is_named[explain(self.space, self._rated, self.cells, found.fails, rule.threshold)] = 1
             evidence = replace(evidence, subject="subgroup")
-            told = {"fails": is_named, "is_aside": ~is_named}
+            is_aside = ~is_named
         else:
-            told = {"fails": found.fails, "is_aside": found.is_small & ~self._hidden(rule, found)}
-        verdict = _TellingRule(**vars(rule), **told).judge(evidence)
+            is_aside = found.is_small & ~self._hidden(rule, found)
+        verdict = _TellingRule(**vars(rule), fails=is_named, is_aside=is_aside).judge(evidence)
         n_unnamed = int(found.fails.sum()) - verdict.n_failed
         reason = f"{verdict.reason} {self._reach(verdict, found, n_unnamed)}"
         return SubgroupVerdict(
-            **vars(verdict) | {"reason": reason},
+            **vars(replace(verdict, reason=reason)),
             n_searched=len(found.values),
             n_covered=int(np.count_nonzero(~found.is_small)),
             n_unnamed=n_unnamed,
@@ -156,7 +156,10 @@ class SubgroupSearch(Judged, Plottable):
             )
         is_covered = self._covers(self._rated)
         if not is_covered.any():
-            nothing = f"There is no subgroup that {self._size_in_words}, so none can be judged."
+            nothing = (
+                f"No subgroup with known outcomes {self._size_in_words}. Check a larger batch, or "
+                f"lower {argument('min_share')}."
+            )
             raise DataError(" ".join([*faults, *unjudged, nothing]))
         groupings = groupings or [ComparedGroups.of(self.space.columns[0].groups)]
         comparisons = replace(

@@ -63,7 +63,7 @@ class Space:
         index = kind
         for slot, n_slots in zip(slots, shape, strict=True):
             index = index * n_slots + slot
-        sums = np.bincount(index, amounts, n_kinds * math.prod(shape))
+        sums: Floats = np.bincount(index, amounts, n_kinds * math.prod(shape)) + 0.0
         # Each product turns the last axis of slots into a first axis of conditions.
         for member in reversed(members):
             sums = member @ sums.reshape(-1, member.shape[1]).T
