@@ -16,11 +16,9 @@ from fairdisc_plugins import (
     label_bias,
     outcome_rates,
     prediction_gaps,
-    rank_sensitive_attributes,
     sensitive_leakage,
 )
-from fairdisc_plugins.measures import judge_undeclared
-from fairdisc_plugins.tables import as_table
+from fairdisc_plugins.measures import find_undeclared
 
 N_CLASSES, N_ITEMS = 6, 8
 EVEN = np.full(N_CLASSES, 1 / N_CLASSES)
@@ -108,8 +106,7 @@ def weighted_alarm(rng):
 
 
 def undeclared_alarm(rng):
-    table = as_table(unrelated_with_sex(rng))
-    return judge_undeclared(table, rank_sensitive_attributes(table, target="sex"), "sex", 1, [], 3)
+    return find_undeclared(unrelated_with_sex(rng), target="sex", declared=[]).judge()
 
 
 def blind_spot(rng):

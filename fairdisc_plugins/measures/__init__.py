@@ -1,7 +1,6 @@
 """The statistics, each computed once on counts, and the verdict rule."""
 
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures._released_rule import MIN_GROUP_ROWS, Rule, Verdict
 from fairdisc_plugins.measures.discrepancy._matrix import discrepancy_matrix
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
@@ -24,14 +23,21 @@ from fairdisc_plugins.measures.ranking._svd import Projection, SvdResult, verify
 from fairdisc_plugins.measures.ranking._undeclared import (
     UndeclaredResult,
     find_undeclared,
-    judge_undeclared,
 )
 from fairdisc_plugins.measures.subgroups._measure import find_subgroups
 from fairdisc_plugins.measures.subgroups._result import SubgroupSearch, SubgroupVerdict
-from fairdisc_plugins.roles import GroupBins, Outcomes, binning_notes, find_groups, read_outcomes
+from fairdisc_plugins.roles import (
+    MIN_GROUP_ROWS,
+    GroupBins,
+    Outcomes,
+    binning_notes,
+    find_groups,
+    read_outcomes,
+)
 from fairdisc_plugins.stats.distances import Distance
 from fairdisc_plugins.stats.label_metrics import LabelMetric
 from fairdisc_plugins.stats.rates import wilson_interval
+from fairdisc_plugins.verdicts import Rule, Verdict
 
 __all__ = [
     "MIN_GROUP_ROWS",
@@ -66,7 +72,6 @@ __all__ = [
     "find_subgroups",
     "find_undeclared",
     "group_discrepancy",
-    "judge_undeclared",
     "label_bias",
     "outcome_rates",
     "prediction_gaps",

@@ -21,8 +21,9 @@ from fairdisc_plugins.tables import (
 )
 
 MAX_OUTCOMES = 100
-_BLANKS = {"nan", "nat", "null", "na", "n/a", "#n/a", "<na>", "\\n", "?"}
-_BLANKS_BESIDE_ANSWERS = {"none", "unknown", "missing", "-", "."}
+_BLANKS = {"nan", "nat", "null", "na", "n/a", "#n/a", "<na>", "\\n", "?", "inf", "-inf"}
+_BLANKS_BESIDE_ANSWERS = {"none", "unknown", "missing", "-", ".", "-1"}
+_BLANKS_BESIDE_ANSWERS |= {sign + "9" * n for sign in ("", "-") for n in range(1, 7)}
 """These can be real outcomes, as in an award of "none", but not beside a yes and a no."""
 _ANSWERS = {
     **dict.fromkeys(["1", "yes", "y", "t"], "1"),

@@ -3,6 +3,7 @@
 from fairdisc_plugins.verdicts._assessment import Assessment
 from fairdisc_plugins.verdicts._error_rate import adjusted_p_values
 from fairdisc_plugins.verdicts._evidence import Blanks, Comparisons, Description, Evidence
+from fairdisc_plugins.verdicts._rows_needed import round_up
 from fairdisc_plugins.verdicts._rule import FailWhen, Judged, Rule, refuse_metric
 from fairdisc_plugins.verdicts._verdict import STATUS_WORDS, Finding, Status, Verdict
 
@@ -21,4 +22,5 @@ __all__ = [
     "Verdict",
     "adjusted_p_values",
     "refuse_metric",
+    "round_up",
 ]

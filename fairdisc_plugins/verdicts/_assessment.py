@@ -11,6 +11,7 @@ from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins.verdicts._error_rate import error_shares
 from fairdisc_plugins.verdicts._evidence import Comparisons, Description, Evidence
 from fairdisc_plugins.verdicts._rows_needed import Undecided
+from fairdisc_plugins.verdicts._verdict import Finding
 
 _USUAL_LEVEL = 0.05
 _SURELY_UNEVEN = 0.001
@@ -88,6 +89,22 @@ class Assessment:
     def describe(self, number: int) -> Description:
         [(part, [place], _)] = self._by_part(np.array([number]))
         return part.describe(int(place))
+
+    def findings(self, kept: Ints) -> list[Finding]:
+        ends = np.sort([self.best_case(kept), self.worst_case(kept)], axis=0)
+        worst_is_past = self.is_past(ends[0 if self.evidence.is_floor else 1])
+        is_open = self.is_undecided[kept] | (worst_is_past & (self.significance is not None))
+        statuses = np.select([self.fails[kept], is_open], ["fail", "inconclusive"], "pass")
+        numbers = np.column_stack([self.values[kept], *ends, self.p_values(kept)]).tolist()
+        return [
+            {
+                "label": words.label,
+                **words.names,
+                **dict(zip(("value", "low", "high", "p_value"), row, strict=True)),
+                "verdict": str(status),
+            }
+            for words, row, status in zip(map(self.describe, kept), numbers, statuses, strict=True)
+        ]
 
     def describe_blanks(self, number: int) -> str:
         [(part, [place], _)] = self._by_part(np.array([number]))

@@ -82,7 +82,7 @@ class Rule:
             )
         )
         kept = np.concatenate([failed, undecided, passed])[:_FINDINGS_KEPT]
-        findings = _findings(found, kept)
+        findings = found.findings(kept)
         first, lead = findings[0], found.describe(kept[0])
         clause = say.measured(lead.measure, first)
         verdict = Verdict(
@@ -200,23 +200,6 @@ def _rows_needed(found: Assessment, chosen: Ints) -> tuple[int | None, str]:
 def _worst_first(found: Assessment, chosen: Ints, excess: Any) -> Ints:
     """Values that differ only by rounding keep their order, so that all engines agree."""
     return chosen[np.lexsort([-found.excess(found.values[chosen]).round(9), -excess.round(9)])]
-
-
-def _findings(found: Assessment, kept: Ints) -> list[Finding]:
-    ends = np.sort([found.best_case(kept), found.worst_case(kept)], axis=0)
-    worst_is_past = found.is_past(ends[0 if found.evidence.is_floor else 1])
-    is_open = found.is_undecided[kept] | (worst_is_past & (found.significance is not None))
-    statuses = np.select([found.fails[kept], is_open], ["fail", "inconclusive"], "pass")
-    numbers = np.column_stack([found.values[kept], *ends, found.p_values(kept)]).tolist()
-    return [
-        {
-            "label": words.label,
-            **words.names,
-            **dict(zip(("value", "low", "high", "p_value"), row, strict=True)),
-            "verdict": str(status),
-        }
-        for words, row, status in zip(map(found.describe, kept), numbers, statuses, strict=True)
-    ]
 
 
 def _others(found: Assessment, chosen: Ints, heading: str, verb: str) -> str:

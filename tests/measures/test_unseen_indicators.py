@@ -55,6 +55,7 @@ def test_rare_levels_count_but_are_not_named():
     verdict = judge(frame)
     assert verdict.outcome == "fail"
     assert "needle" not in repr(verdict)
+    assert "too rare" in judge(frame.assign(x=frame["site"], z=frame["site"]), per_indicator=False).reason
 
 
 def test_a_small_batch_shows_the_gap_that_all_the_rows_do():

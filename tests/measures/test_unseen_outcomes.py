@@ -36,7 +36,7 @@ def column_of(gate):
 
 
 @every_gate
-@pytest.mark.parametrize("blank", [np.nan, "N/A", "nan", "unknown"])
+@pytest.mark.parametrize("blank", [np.nan, "N/A", "nan", "unknown", -999, -1, np.inf])
 def test_blanks_that_hide_a_gap_cannot_be_checked(gate, blank):
     frame, column = people(0.3), column_of(gate)
     assert judge(frame, gate).outcome == "fail"

@@ -72,6 +72,12 @@ class IndicatorRows:
                 levels.hidden_from_classes.append(
                     f"The indicator {name} is mostly blank, so the classes can tell little of it."
                 )
+            elif (
+                known.rows[:, known.rows.sum(axis=0) < MIN_NAMED_ROWS].sum() > known.rows.sum() / 2
+            ):
+                levels.hidden_from_classes.append(
+                    f"Most values of the indicator {name} are too rare for the classes to use."
+                )
             if self.missing == "ignore" and blank.rows.any():
                 levels.left_out[coding.column] = blank
                 is_lost = ~self.groups.is_small & (known.rows.sum(axis=1) < MIN_NAMED_ROWS)

@@ -25,9 +25,8 @@ from fairdisc_plugins.verdicts import (
     Rule,
     Verdict,
     refuse_metric,
+    round_up,
 )
-from fairdisc_plugins.verdicts._rows_needed import round_up
-from fairdisc_plugins.verdicts._rule import _findings
 
 _SURELY_UNEVEN, _FINDINGS_KEPT = 0.001, 10
 
@@ -93,7 +92,7 @@ class UndeclaredResult(Judged):
             numbers = failed["number"].to_numpy()
             example = found.describe(numbers[0]).example
             reason = f"Not declared, but {ranked}: {listing(failed.index)}. {example}".strip()
-            findings = _findings(found, numbers[:_FINDINGS_KEPT])
+            findings = found.findings(numbers[:_FINDINGS_KEPT])
             return Verdict("fail", len(failed), reason, findings, len(failed), 0, example)
 
         others = set(ranking.index[~ranking["candidate"]]) - set(self.declared)
@@ -137,7 +136,7 @@ class UndeclaredResult(Judged):
     ) -> Verdict:
         findings: list[Finding] = [
             {**finding, "verdict": "inconclusive"}
-            for finding in _findings(found, numbers[:_FINDINGS_KEPT])
+            for finding in found.findings(numbers[:_FINDINGS_KEPT])
         ]
         names = listing(found.describe(number).names["column"] for number in numbers)
         example = found.describe(numbers[0]).example
@@ -194,11 +193,3 @@ def find_undeclared(
     table = as_table(data, weights, weight_type, clusters=clusters)
     names = table.resolve(declared)
     return UndeclaredResult(names, top_n, rule, Screen.of(table, target, favorable_label))
-
-
-def judge_undeclared(
-    table: Any, ranking: Any, target: str, favorable_label: Any, declared: Columns, top_n: int
-) -> Verdict:
-    """For the callers that have yet to move to `find_undeclared`."""
-    options = {"favorable_label": favorable_label, "top_n": top_n}
-    return find_undeclared(table, target=target, declared=declared, **options).judge()
