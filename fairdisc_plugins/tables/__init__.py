@@ -17,6 +17,7 @@ from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row
 from fairdisc_plugins.tables._labels import MISSING, UNSEEN, Label, as_label, label_key
 from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
+from fairdisc_plugins.tables._powers import BLANK, INFINITE, KNOWN
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._source import SqlSource
@@ -38,7 +39,10 @@ from fairdisc_plugins.tables._values import (
 from fairdisc_plugins.tables._weights import WeightType, summarise_weights
 
 __all__ = [
+    "BLANK",
     "FEW_VALUES",
+    "INFINITE",
+    "KNOWN",
     "MAX_CELLS",
     "MAX_COLUMNS",
     "MAX_LEVELS",

@@ -23,6 +23,7 @@ from fairdisc_plugins.tables._coding import Categories, Coding
 from fairdisc_plugins.tables._column import Column
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._groups import Groups, number_combinations, one_row_of_each
+from fairdisc_plugins.tables._powers import sum_powers
 from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import MAX_CELLS, Table, check_names
@@ -140,6 +141,10 @@ class MemoryTable(Table):
 
     def moments(self, groups: Groups, columns: Sequence[str]) -> list[Moments]:
         return [self._moments(groups, profile) for profile in self.profiles(columns)]
+
+    def power_sums(self, groups: Groups, columns: Sequence[str]) -> Counts:
+        numbers = [self.column(name).numbers for name in columns]
+        return sum_powers(self.counts, self.group_of_rows(groups), len(groups), numbers)
 
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         cells = self.cells([*groups.codings, *scorer.codings], scorer.numbers)

@@ -92,6 +92,11 @@ class Table(ABC):
         """For each numeric column, its moments in each group."""
 
     @abstractmethod
+    def power_sums(self, groups: Groups, columns: Sequence[str]) -> Counts:
+        """Groups x (known, blank, infinite) x the powers 0 to 4 of one numeric column, or of the
+        distance between two. Each row's counts are multiplied by that power of its number."""
+
+    @abstractmethod
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         """Groups x classes, with each row in its best class or, if soft, shared by softmax."""
 
@@ -145,6 +150,12 @@ class Table(ABC):
         return counts.map(np.ravel).gather(
             np.add.outer(starts, np.arange(last.n_codes)).ravel(), shape
         )
+
+    def value_at(self, column: str, weight: float) -> float:
+        """A numeric column's least value that has this much weight at or below it."""
+        [profile] = self.profiles([column])
+        running = np.cumsum(profile.weights)
+        return float(profile.values[np.searchsorted(running[:-1], weight)])
 
     def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
         """Do `work` once for each key, so that all who hold this table share counts and fits."""

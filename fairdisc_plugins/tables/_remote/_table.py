@@ -20,6 +20,7 @@ from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
 from fairdisc_plugins.tables._remote._codes import Coded, coded, group_number, is_present
 from fairdisc_plugins.tables._remote._listing import tally_listed
+from fairdisc_plugins.tables._remote._powers import sum_powers
 from fairdisc_plugins.tables._remote._profiling import (
     Profiler,
     estimate_distinct,
@@ -48,6 +49,7 @@ from fairdisc_plugins.tables._weights import WeightType
 
 _MOST_VALUES = 2_000_000
 """A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
+_SEARCH_BINS = 64
 
 
 class RemoteTable(Table):
@@ -145,6 +147,24 @@ class RemoteTable(Table):
             summed = sum_moments(self._rows, groups, self._keys(groups.codings), part)
             moments |= {p.column: x for p, x in zip(part, summed, strict=True)}
         return [moments[name] for name in columns]
+
+    def power_sums(self, groups: Groups, columns: Sequence[str]) -> Counts:
+        if found := self._find(self._keys(groups.codings, columns)):
+            known_groups(found.table, groups)
+            return found.table.power_sums(groups, columns)
+        return sum_powers(self._rows, groups, self._keys(groups.codings), columns)
+
+    def value_at(self, column: str, weight: float) -> float:
+        [profile] = self.profiles([column])
+        if profile.is_complete:
+            return super().value_at(column, weight)
+        # The profile is a sample, so it can only say where to look more closely.
+        bins = Bins.at_quantiles(profile, _SEARCH_BINS)
+        running = np.cumsum(self.crosstabs(self.groups([]), [bins])[0].weight[0, :-2])
+        place, rows = int(np.searchsorted(running[:-1], weight)), self._rows
+        number = rows.dialect.bin(rows.number(column), bins.edges)
+        inside = RemoteTable(rows.where(number == whole(place)))
+        return inside.value_at(column, weight - (running[place - 1] if place else 0.0))
 
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         if found := self._joint(self._keys([*groups.codings, *scorer.codings], scorer.numbers)):
