@@ -9,10 +9,13 @@ from .measures import discrepancy_matrix as discrepancy_matrix
 from .measures import find_proxies as find_proxies
 from .measures import find_subgroups as find_subgroups
 from .measures import group_discrepancy as group_discrepancy
+from .measures import group_shares as group_shares
 from .measures import label_bias as label_bias
+from .measures import mean_gaps as mean_gaps
 from .measures import outcome_rates as outcome_rates
 from .measures import prediction_gaps as prediction_gaps
 from .measures import rank_sensitive_attributes as rank_sensitive_attributes
+from .measures import score_gaps as score_gaps
 from .measures import sensitive_leakage as sensitive_leakage
 from .measures import verify_with_svd as verify_with_svd
 from .report import audit as audit

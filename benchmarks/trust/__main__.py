@@ -15,7 +15,7 @@ from scipy.stats import binom
 from benchmarks.harness import Targets
 from benchmarks.trust.simulation import POSITIONS, Cell, simulate
 
-MODULES = ("outcomes", "discrepancy", "drift", "scans", "subgroups")
+MODULES = ("outcomes", "discrepancy", "scores", "drift", "scans", "subgroups")
 SCENARIOS = {s.name: s for m in MODULES for s in import_module(f"{__package__}.{m}").SCENARIOS}
 SIZES = (40, 200, 1000, 5000)
 PROMISES = {

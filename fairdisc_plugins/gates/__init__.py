@@ -5,6 +5,7 @@ from fairdisc_plugins.gates._batch import Batch
 from fairdisc_plugins.gates._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
 from fairdisc_plugins.gates._drift import ExpectGroupDiscrepancyDriftToBeBelow
 from fairdisc_plugins.gates._gate import GATES, Gate, Judgement, ThresholdGate, Topic
+from fairdisc_plugins.gates._means import ExpectMeanRatioToBeAbove
 from fairdisc_plugins.gates._outcomes import (
     ExpectLabelBiasToBeBelow,
     ExpectOutcomeRatioToBeAbove,
@@ -17,6 +18,8 @@ from fairdisc_plugins.gates._scans import (
     ExpectNoUndeclaredSensitiveAttributes,
     ExpectSensitiveLeakageToBeBelow,
 )
+from fairdisc_plugins.gates._scores import ExpectScoreGapToBeBelow
+from fairdisc_plugins.gates._shares import ExpectGroupSharesToMatch
 from fairdisc_plugins.gates._subgroups import ExpectNoDisadvantagedSubgroups
 from fairdisc_plugins.gates._suite import Suite
 
@@ -25,13 +28,16 @@ __all__ = [
     "Batch",
     "Check",
     "ExpectGroupDiscrepancyDriftToBeBelow",
+    "ExpectGroupSharesToMatch",
     "ExpectLabelBiasToBeBelow",
     "ExpectMaxGroupDiscrepancyToBeBelow",
+    "ExpectMeanRatioToBeAbove",
     "ExpectNoDisadvantagedSubgroups",
     "ExpectNoIndirectSensitiveAttributes",
     "ExpectNoUndeclaredSensitiveAttributes",
     "ExpectOutcomeRatioToBeAbove",
     "ExpectPredictionGapToBeBelow",
+    "ExpectScoreGapToBeBelow",
     "ExpectSensitiveLeakageToBeBelow",
     "Gate",
     "Judgement",

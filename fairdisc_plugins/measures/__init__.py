@@ -9,6 +9,8 @@ from fairdisc_plugins.measures.drift._measure import discrepancy_drift
 from fairdisc_plugins.measures.drift._result import DriftResult
 from fairdisc_plugins.measures.leakage._measure import sensitive_leakage
 from fairdisc_plugins.measures.leakage._result import LeakageResult
+from fairdisc_plugins.measures.means._measure import mean_gaps
+from fairdisc_plugins.measures.means._result import MeanGaps
 from fairdisc_plugins.measures.outcomes._error_rates import GapMetric
 from fairdisc_plugins.measures.outcomes._label_bias import LabelBias, label_bias
 from fairdisc_plugins.measures.outcomes._prediction_gaps import (
@@ -24,6 +26,10 @@ from fairdisc_plugins.measures.ranking._undeclared import (
     UndeclaredResult,
     find_undeclared,
 )
+from fairdisc_plugins.measures.scores._measure import score_gaps
+from fairdisc_plugins.measures.scores._result import ScoreGaps, ScoreMetric
+from fairdisc_plugins.measures.shares._measure import group_shares
+from fairdisc_plugins.measures.shares._result import GroupShares
 from fairdisc_plugins.measures.subgroups._measure import find_subgroups
 from fairdisc_plugins.measures.subgroups._result import SubgroupSearch, SubgroupVerdict
 from fairdisc_plugins.roles import (
@@ -48,9 +54,11 @@ __all__ = [
     "DriftResult",
     "GapMetric",
     "GroupBins",
+    "GroupShares",
     "LabelBias",
     "LabelMetric",
     "LeakageResult",
+    "MeanGaps",
     "OutcomeRates",
     "Outcomes",
     "Plottable",
@@ -59,6 +67,8 @@ __all__ = [
     "ProxyMethod",
     "ProxyResult",
     "Rule",
+    "ScoreGaps",
+    "ScoreMetric",
     "SubgroupSearch",
     "SubgroupVerdict",
     "SvdResult",
@@ -72,11 +82,14 @@ __all__ = [
     "find_subgroups",
     "find_undeclared",
     "group_discrepancy",
+    "group_shares",
     "label_bias",
+    "mean_gaps",
     "outcome_rates",
     "prediction_gaps",
     "rank_sensitive_attributes",
     "read_outcomes",
+    "score_gaps",
     "sensitive_leakage",
     "verify_with_svd",
     "wilson_interval",

@@ -49,6 +49,19 @@ GATES = {
         threshold=0.1,
         **s.outcome_column,
     ),
+    "mean ratio": lambda s: gates.ExpectMeanRatioToBeAbove(
+        group_columns=s.sex,
+        target_column=s.age,
+        strata_columns=s.group,
+        threshold=0.95,
+        **s.weight_column,
+    ),
+    "score gap": lambda s: gates.ExpectScoreGapToBeBelow(
+        group_columns=s.group, score_column=s.age, metric="auc", threshold=0.05, **s.outcome_column
+    ),
+    "shares": lambda s: gates.ExpectGroupSharesToMatch(
+        group_columns=s.group, expected=s.baseline, **s.weight_column
+    ),
 }
 
 

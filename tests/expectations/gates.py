@@ -21,7 +21,7 @@ def biased():
 
 
 def fair_rows():
-    """The same rows with sex dealt at random, on which every gate but the undeclared one passes."""
+    """The same rows with sex dealt at random. Only the undeclared and the shares gates fail."""
     frame = biased()
     return frame.assign(sex=np.random.default_rng(1).permutation(frame["sex"]))
 
@@ -53,6 +53,17 @@ def arguments():
         fair.ExpectLabelBiasToBeBelow: OUTCOME | {"metric": "DPL", "threshold": 0.1},
         fair.ExpectPredictionGapToBeBelow: OUTCOME
         | {"prediction_column": "guess", "metric": "worst", "threshold": 0.1},
+        fair.ExpectMeanRatioToBeAbove: {
+            "group_columns": "sex",
+            "target_column": "hours-per-week",
+            "strata_columns": "race",
+            "threshold": 0.92,
+        },
+        fair.ExpectScoreGapToBeBelow: OUTCOME | {"score_column": "age", "threshold": 0.08},
+        fair.ExpectGroupSharesToMatch: {
+            "group_columns": "sex",
+            "expected": {"Female": 0.5, "Male": 0.5},
+        },
     }
 
 

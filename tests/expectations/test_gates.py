@@ -24,6 +24,7 @@ from tests.expectations.gates import (
 every_gate = pytest.mark.parametrize("gate", GATES, ids=lambda gate: gate.__name__)
 Discrepancy = fair.ExpectMaxGroupDiscrepancyToBeBelow
 Undeclared = fair.ExpectNoUndeclaredSensitiveAttributes
+Shares = fair.ExpectGroupSharesToMatch
 
 
 def details(result):
@@ -41,7 +42,7 @@ def test_a_biased_batch_fails_with_a_small_json_result(gate, arguments, biased):
     assert "needle" not in text
 
 
-@pytest.mark.parametrize("gate", [gate for gate in GATES if gate is not Undeclared])
+@pytest.mark.parametrize("gate", [gate for gate in GATES if gate not in (Undeclared, Shares)])
 def test_a_fair_batch_passes(gate, arguments):
     result = validate(fair_rows(), gate(**arguments[gate]))
     assert (result.success, details(result)["verdict"]) == (True, "pass")
@@ -74,8 +75,12 @@ def test_a_gate_that_could_not_look_fails_with_the_cause(
     gate, arguments, biased, change, options, cause
 ):
     result = validate(change(biased), gate(**arguments[gate], **options))
-    assert (result.success, details(result)["checked"]) == (False, False)
-    assert pd.Series([details(result)["reason"]]).str.contains(cause).all()
+    # To have lost a group is the very thing that the shares gate looks for.
+    is_loss = gate is Shares and "one group" in cause
+    assert (result.success, details(result)["checked"]) == (False, is_loss)
+    assert (
+        pd.Series([details(result)["reason"]]).str.contains("no rows" if is_loss else cause).all()
+    )
 
 
 def test_the_missing_group_is_not_a_second_group(biased):
@@ -195,5 +200,6 @@ def test_defaults_are_part_of_the_stored_format():
         ("method", "balanced"), ("distance", "cosine"), ("assignment", "hard"),
         ("per_indicator", True), ("random_state", 0), ("fail_when", "beyond_chance"),
         ("min_share", 0.05),
+        ("metric", "scoring_rate"),
         ("min_group_share", 0.0), ("compare_adverse", True),
     }  # fmt: skip

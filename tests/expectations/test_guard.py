@@ -59,7 +59,7 @@ def test_every_gate_survives_save_load_and_run(context, tmp_path, arguments, bia
         "significance": {"$PARAMETER": "p"},
         "weight_column": "w",
     }
-    severities = ["critical", "warning", "info"] * 3
+    severities = ["critical", "warning", "info"] * 4
     gates = [
         cls(**own, **common, severity=s)
         for (cls, own), s in zip(arguments.items(), severities, strict=False)
@@ -76,7 +76,8 @@ def test_every_gate_survives_save_load_and_run(context, tmp_path, arguments, bia
     assert there["found"] == {
         r.expectation_config.type: [r.expectation.severity.value, r.result] for r in here.results
     }
-    assert [result["details"]["checked"] for _, result in there["found"].values()] == [True] * 8
+    checked = [result["details"]["checked"] for _, result in there["found"].values()]
+    assert checked == [True] * len(arguments)
     assert suite_file(tmp_path).read_text() == saved
 
 

@@ -1,0 +1,93 @@
+"""The gate on a model's scores."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from pydantic.v1 import Field
+
+from fairdisc_plugins._utils.arguments import check_number
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.gates._arguments import Labels, Name, Number, Parameter, is_parameter
+from fairdisc_plugins.gates._details import Bars, Details, extremes
+from fairdisc_plugins.gates._gate import Topic
+from fairdisc_plugins.gates._grouped import BenchmarkGate
+from fairdisc_plugins.measures import ScoreGaps, ScoreMetric, score_gaps
+from fairdisc_plugins.measures.scores._measure import read_range
+from fairdisc_plugins.measures.scores._result import NEED_OUTCOMES
+from fairdisc_plugins.tables import Table
+from fairdisc_plugins.verdicts import Verdict
+
+
+class ExpectScoreGapToBeBelow(BenchmarkGate):
+    """Expect a model's scores, or how well they work, to be alike across groups."""
+
+    score_column: Name = Field(description="Higher where the favourable outcome is likelier.")
+    target_column: Name | None = Field(
+        default=None, description="The true outcome, which AUC and calibration need."
+    )
+    favorable_label: Labels | None = Field(
+        default=None,
+        description="The favourable outcome, or a list of them. If null, 1 of the labels 0 and 1.",
+    )
+    metric: ScoreMetric | Parameter = Field(default="scoring_rate", description="What is compared.")
+    threshold: Number = Field(description="The largest gap between two groups allowed.")
+    score_range: list[float] | Parameter | None = Field(
+        default=None, description="The lowest and the highest score allowed."
+    )
+
+    sentence = (
+        "The {metric} gap of {score_column} may not pass {threshold} between any two groups of "
+        "{group_columns}."
+    )
+    advice = (
+        "Do not promote this model. For a gap in scoring rate or mean, look for proxies among its "
+        "features; for one in AUC or calibration, check how well its training data covers the "
+        "group named."
+    )
+    scale = "0 is no gap"
+    topic = Topic(
+        2,
+        "Scores",
+        "Does every group score above the median about as often?",
+        "Some groups get much lower scores",
+        0.1,
+    )
+    bar_charts: ClassVar = {
+        "scoring_rate": Bars("Share of each group that scores above the median"),
+        "mean": Bars("Mean score"),
+        "auc": Bars("AUC: how well the score orders each group's outcomes"),
+        "calibration": Bars("Calibration error: how far outcome rates lie from the scores"),
+    }
+
+    def measure(self, table: Table) -> ScoreGaps:
+        return score_gaps(
+            table,
+            **self._group_arguments(),
+            score=self.score_column,
+            target=self.target_column,
+            favorable_label=self.favorable_label,
+            score_range=self.score_range,
+        )
+
+    def details(self, result: ScoreGaps, verdict: Verdict) -> Details:
+        summary = result.summary().round(4)
+        return {
+            "gaps": summary["gap"].to_dict(),
+            "ratios": summary["ratio"].to_dict(),
+            self.metric: extremes(result.by_group[self.metric]),
+            "notes": result.notes,
+        }
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if not is_parameter(self.score_range):
+            read_range(self.score_range)
+        if self.metric in NEED_OUTCOMES and self.target_column is None:
+            raise DefinitionError(f"{self.metric} needs the true outcome, so give target_column.")
+        if self.metric != "mean" and not any(map(is_parameter, (self.metric, self.threshold))):
+            check_number("threshold", self.threshold, 0, 1)
+
+    def _unused(self) -> Iterator[tuple[str, str]]:
+        yield from super()._unused()
+        if self.target_column is None:
+            yield "favorable_label", "without target_column"

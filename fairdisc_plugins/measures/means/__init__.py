@@ -1,0 +1,1 @@
+"""Continuous outcomes: how the mean of an amount differs between groups."""

@@ -1,0 +1,1 @@
+"""How a model's scores differ between groups, and how well they work for each."""

@@ -1,0 +1,1 @@
+"""Representation: each group's share of the rows, against the share that is expected."""
