@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures.leakage._measure import LeakageResult
+from fairdisc_plugins.measures.leakage._result import LeakageResult
 from fairdisc_plugins.plots import Axes, bars, first_of
 
 
