@@ -1,5 +1,6 @@
 """A saved suite is checked or raises, in real processes that never import the plugin."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def test_every_gate_survives_save_load_and_run(context, tmp_path, arguments, bia
         "significance": {"$PARAMETER": "p"},
         "weight_column": "w",
     }
-    severities = ["critical", "warning", "info"] * 4
+    severities = itertools.cycle(["critical", "warning", "info"])
     gates = [
         cls(**own, **common, severity=s)
         for (cls, own), s in zip(arguments.items(), severities, strict=False)
