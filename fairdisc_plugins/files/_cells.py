@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+
+from fairdisc_plugins.tables import is_text
 
 Cells: TypeAlias = Any
 """A column: an Arrow array, or a list of Python's values where its types may be mixed."""
@@ -78,6 +79,8 @@ def as_arrow(cells: Cells) -> Any:
         column = pa.chunked_array([pa.array(cells, kind)])
         if len(kinds) == 1 and kinds < {str, int, float, bool}:
             return column
+        import pyarrow.parquet as pq
+
         pq.write_table(pa.table({"": column[:0]}), pa.MockOutputStream())
         # Arrow drops a time's zone, and adds keys to records, without a word.
         if all(identity(a) == identity(b) for a, b in zip(cells, column.to_pylist(), strict=True)):
@@ -85,13 +88,6 @@ def as_arrow(cells: Cells) -> Any:
     except (ValueError, TypeError, OverflowError, pa.ArrowException):
         pass
     return pa.chunked_array([pa.array(map(as_text, cells), pa.string())])
-
-
-def is_text(cells: Cells) -> bool:
-    kind = getattr(cells, "type", None)
-    if kind is not None and pa.types.is_dictionary(kind):
-        kind = kind.value_type
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def coded(text: Any) -> Any:

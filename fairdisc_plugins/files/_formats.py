@@ -12,12 +12,12 @@ import pyarrow as pa
 from fairdisc_plugins._utils.extras import import_extra
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.files._cells import Cells, exact_number, gather, is_text
+from fairdisc_plugins.files._cells import Cells, exact_number, gather
 from fairdisc_plugins.files._large import quote_name
 from fairdisc_plugins.files._layout import HEAD_ROWS, check_columns, find_layout, refuse_totals
 from fairdisc_plugins.files._source import Source
 from fairdisc_plugins.files._text import open_text
-from fairdisc_plugins.tables import SqlSource, load_rows
+from fairdisc_plugins.tables import SqlSource, is_text, load_rows
 
 CellsAndNotes = tuple[dict[str, Cells], list[str]]
 _FEWEST_SHEET_ROWS = 20

@@ -67,6 +67,8 @@ def _connect() -> Any:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     connection = duckdb.connect(Path(folder, "rows.duckdb"))
     atexit.register(connection.close)
+    # It would draw on standard output, which may hold JSON.
+    connection.execute("SET enable_progress_bar = false")
     return connection
 
 

@@ -13,13 +13,14 @@ from fairdisc_plugins._utils.arguments import split_names
 from fairdisc_plugins._utils.twins import twin_notes
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.files import _formats, _large
-from fairdisc_plugins.files._cells import Cells, as_arrow, coded, gather, is_text
+from fairdisc_plugins.files._cells import Cells, as_arrow, coded, gather
 from fairdisc_plugins.files._source import Source, extension
 from fairdisc_plugins.files._text import TextFile
 from fairdisc_plugins.tables import (
     TextData,
     ValueOptions,
     column_names,
+    is_text,
     read_columns,
     resolve_name,
 )
@@ -152,22 +153,16 @@ def _sheet(
         raise DataError(f"{source.name} has no rows of data.")
     names = _wanted(source, None, list(cells))
     columns, options = {name: as_arrow(cells[name]) for name in names}, _options(source, names)
-    texts = {name: coded(column) for name, column in columns.items() if is_text(column)}
-    typed, decimal = columns | {name: column.dictionary for name, column in texts.items()}, "."
+    columns, decimal = {name: coded(x) if is_text(x) else x for name, x in columns.items()}, "."
     if options.all_text or source.has_value_options:
-        try:
-            typed, decimal = read_columns(typed, options)
-        except DataError:
-            read_columns(columns, options)  # Given every row, it says where the fault is.
-            raise
-    for name, column in texts.items():
-        if is_text(typed[name]) and len(column.dictionary) <= _MOST_COMPARED_LABELS:
-            rows = pc.value_counts(column.indices.drop_null())
-            labels = typed[name].take(rows.field("values")).fill_null("").to_pylist()
-            notes = notes + twin_notes(name, labels, rows.field("counts").to_pylist())
-        keeps_codes = is_narrow and is_text(typed[name])
-        typed[name] = (coded(typed[name]) if keeps_codes else typed[name]).take(column.indices)
-    frame = pd.DataFrame({name: _series(typed.pop(name)) for name in names}, copy=False)
+        columns, decimal = read_columns(columns, options)
+    for name in (name for name in names if is_text(columns[name])):
+        labels = coded(columns[name])
+        if len(labels.dictionary) <= _MOST_COMPARED_LABELS:
+            rows = pc.value_counts(labels.drop_null())
+            notes = notes + twin_notes(name, *(field.to_pylist() for field in rows.flatten()))
+        columns[name] = labels if is_narrow else labels.dictionary_decode()
+    frame = pd.DataFrame({name: _series(columns.pop(name)) for name in names}, copy=False)
     frame.attrs = {"text_columns": options.text} if options.text else {}
     return Sheet(frame, cells, notes[:_MOST_NOTES], decimal)
 

@@ -89,7 +89,7 @@ class TextFile:
             return self.source
         names = self.layout.names
         marks = (
-            decimal_mark(TextColumn.of(name, batch[name].dictionary) for name in names)
+            decimal_mark(TextColumn.of(name, batch[name]) for name in names)
             for batch in self._parse(names, names)
         )
         return replace(self.source, decimal=next(filter(None, marks), None))

@@ -25,10 +25,10 @@ from fairdisc_plugins.files._cells import (
     exact_number,
     identity,
     is_finite,
-    is_text,
 )
 from fairdisc_plugins.files._read import Sheet
 from fairdisc_plugins.files._source import compression_of, extension, format_of
+from fairdisc_plugins.tables import is_text
 
 _WRITABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx")
 _SHEET_ROWS, _CELL_LETTERS, _ROWS_AT_ONCE = 1_048_575, 32_767, 10_000

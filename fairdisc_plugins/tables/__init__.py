@@ -34,6 +34,7 @@ from fairdisc_plugins.tables._values import (
     TextData,
     ValueOptions,
     decimal_mark,
+    is_text,
     read_columns,
 )
 from fairdisc_plugins.tables._weights import WeightType, summarise_weights
@@ -79,6 +80,7 @@ __all__ = [
     "engine_errors",
     "fair_quotas",
     "frame_table",
+    "is_text",
     "label_key",
     "load_rows",
     "number_combinations",

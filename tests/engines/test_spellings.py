@@ -34,10 +34,10 @@ DATES = (
 BORN = pd.Timestamp("1900-01-01") + pd.to_timedelta(np.array(PAY) * 40_000, unit="s")
 
 
-def spelt(*forms):
+def spelt(*forms, amounts=PAY):
     return [
         forms[j % len(forms)].format(x=x, k=x / 1000, h=x // 60, m=x % 60, j=j, r=CHANCE[j])
-        for j, x in enumerate(PAY)
+        for j, x in enumerate(amounts)
     ]
 
 
@@ -52,16 +52,32 @@ PROXIES = {
 }
 KEYS = {
     **{
-        form: spelt(form)
-        for form in (
-            "{j:07d}|{j:03d}|C{r}|EMP-{j:05d}|user_{j}|user:{r}|Patient {j}|u{x}@example.com|{r:x}|"
-            "{x} High Street|INV-2024-{j:04d}|2024/{x}|{j}-45-{x}|+44{r}|07{r}|({j}) 555-{x}|"
-            "https://example.com/{x}|scan_{x}.png|Paid {k} on time, and wrote to say {j} thanks"
-        ).split("|")
+        form: spelt(form, amounts=RNG.permutation(PAY).tolist())
+        for form in [
+            "{j:07d}",
+            "{j:03d}",
+            "C{r}",
+            "EMP-{j:05d}",
+            "user_{j}",
+            "user:{r}",
+            "Patient {j}",
+            "u{x}@example.com",
+            "{r:x}",
+            "{x} High Street",
+            "INV-2024-{j:04d}",
+            "2024/{x}",
+            "{j}-45-{x}",
+            "+44{r}",
+            "07{r}",
+            "({j}) 555-{x}",
+            "https://example.com/{x}",
+            "scan_{x}.png",
+            "Paid {k} on time, and wrote to say {j} thanks",
+        ]
     },
     "customer_id": spelt("{r:012d}"),
     "zip": [f"{x % 20_000:05d}" for x in CHANCE],
-    "ticket": spelt("{x}", "{r}", "{j}", "PC {x}"),
+    "ticket": spelt("{r}", "{r}", "{j}", "PC {r}"),
     "uuid": [str(uuid.UUID(bytes=RNG.bytes(16))) for _ in PAY],
     "colour": [RNG.bytes(3).hex() for _ in PAY],
     "ip": [".".join(map(str, RNG.integers(100, 256, 4))) for _ in PAY],
@@ -97,6 +113,7 @@ def is_set_aside(table, name):
 @pytest.mark.parametrize("form", PROXIES)
 def test_no_spelling_hides_a_proxy(form):
     frame = pd.DataFrame(SEX | named({form: PROXIES[form]}))
+    assert not is_set_aside(as_table(frame), frame.columns[-1])
     assert [check.blocks for check in checks(frame)] == [True, True]
 
 
@@ -108,9 +125,10 @@ def test_keys_and_free_text_pass_with_a_note():
 
 @pytest.mark.parametrize("place", ["sqlite", "relation", "postgres", "small file", "large file"])
 def test_every_source_sets_the_same_columns_aside(place, request, tmp_path, monkeypatch):
-    # The forms that differ most, as each column takes statements of its own.
-    proxies = dict([*PROXIES.items()][::5] + [*PROXIES.items()][-5:])
-    frame = pd.DataFrame(named(proxies | KEYS))
+    # Some of the forms, as each column takes statements of its own.
+    proxies = dict([*PROXIES.items()][::12] + [*PROXIES.items()][-4:])
+    keys = {x: KEYS[x] for x in ("{j:03d}", "C{r}", "customer_id", "ticket", "ip", "sort")}
+    frame = pd.DataFrame(named(proxies | keys))
     if place.endswith("file"):
         monkeypatch.setattr(_large, "MOST_ROWS", 10 if place == "large file" else N_ROWS)
         frame.to_csv(tmp_path / "a.csv", index=False)

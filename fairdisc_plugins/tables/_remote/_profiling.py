@@ -18,7 +18,7 @@ from fairdisc_plugins.tables._remote._listing import MOST_LISTED, tally_listed
 from fairdisc_plugins.tables._remote._reading import (
     are_only_words,
     form_totals,
-    has_form,
+    forms_in,
     read_in_engine,
     serial_ends,
 )
@@ -37,6 +37,8 @@ from fairdisc_plugins.tables._values import NESTED, Form, Reading, is_serial
 
 _MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
+_SHARE_MATCHED = 0.05
+"""Of a sample of values, so many show whether patterns need look at the whole column."""
 
 
 class ValueCount(NamedTuple):
@@ -205,22 +207,25 @@ class Profiler:
         select = rows.select if counts_rows else rows.plain
         columns: dict[str, Sql] = {}
         for j, value in enumerate(map(rows.stored, names)):
-            is_low = rows.dialect.draw([value], 0) < whole(int(share * DRAWS))
-            columns |= {f"k{j}": value, f"low{j}": sa.case((is_low, value)) if share < 1 else value}
+            draw, columns[f"k{j}"] = rows.dialect.draw([value], 0), value
+            for label, part in ((f"low{j}", share), (f"few{j}", share * _SHARE_MATCHED)):
+                is_low = draw < whole(int(part * DRAWS))
+                columns[label] = sa.case((is_low, value)) if share < 1 else value
         source = rows.dialect.computed_once(select(columns)).subquery()
         totals: list[Sql] = []
-        for value, low in ((source.c[f"k{j}"], source.c[f"low{j}"]) for j in range(len(names))):
+        for j in range(len(names)):
+            value, low, few = (source.c[f"{label}{j}"] for label in ("k", "low", "few"))
             stored: Sql = func.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
             totals += [stored, total, func.count(rows.dialect.null_if_empty(value))]
-            totals += [func.count(low.distinct()), *serial_ends(rows.dialect, low)]
-            totals += form_totals(rows.dialect, low, rows.options)
+            totals += [func.count(low.distinct()), *serial_ends(rows.dialect, few)]
+            totals += form_totals(rows.dialect, few, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
         for name, answers in zip(names, found, strict=True):
             n_stored, n_people, n_filled, distinct, least, most, *forms = answers
             count = ValueCount(int(n_people), int(min(distinct / share, n_stored)))
-            ends, is_padded = (least, most), has_form(forms, Form.PADDED)
+            ends, is_padded = (least, most), Form.PADDED in forms_in(forms[0])
             if least >= 0 and is_serial(ends, count.distinct, n_filled, is_padded, rows.options):
                 rows.readings.setdefault(name, Reading())
             counts[name] = count, forms if share == 1 or are_only_words(forms) else None

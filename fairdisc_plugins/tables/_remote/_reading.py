@@ -68,13 +68,15 @@ def serial_ends(dialect: Dialect, text: Sql) -> list[Sql]:
     return [func.min(ids), func.max(ids)]
 
 
-def has_form(totals: Sequence[float], form: Form) -> bool:
-    return bool(int(totals[0]) >> form & 1)
+def forms_in(bits: float) -> set[Form]:
+    """From the first of `form_totals`."""
+    return {form for form in Form if int(bits) >> form & 1}
 
 
 def are_only_words(totals: Sequence[float]) -> bool:
-    """Whether no value in `form_totals` is anything like a number or a date."""
-    return not any(has_form(totals, form) for form in {*Form} - _WORDS)
+    """Whether `form_totals` saw values, and none that is anything like a number or a date."""
+    forms = forms_in(totals[0])
+    return bool(forms - MISSING_FORMS) and forms <= _WORDS
 
 
 def read_in_engine(
@@ -96,7 +98,7 @@ def read_in_engine(
     form_bits, unit_bits = (int(total) if total == total else 0 for total in totals)
     if not isinstance(rows.dialect, PatternDialect):
         return Reading(refusal=str(cannot_parse(name)) if 2 * form_bits > unit_bits else None)
-    forms = {form for form in Form if form_bits >> form & 1}
+    forms = forms_in(form_bits)
     if Form.GIVEN_DATE in forms and forms & {*NUMBER_FORMS}:
         # Some amounts look like 20240131 by chance.
         return read_in_engine(rows, name, None, distinct, replace(options, date_format=None))

@@ -1,6 +1,12 @@
 """What a column of text holds: numbers, dates or labels. One rule serves every source."""
 
-from fairdisc_plugins.tables._values._arrow import TextColumn, as_text, decimal_mark, read_columns
+from fairdisc_plugins.tables._values._arrow import (
+    TextColumn,
+    as_text,
+    decimal_mark,
+    is_text,
+    read_columns,
+)
 from fairdisc_plugins.tables._values._options import TextData, ValueOptions, unwrap
 from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
 from fairdisc_plugins.tables._values._patterns import (
@@ -46,6 +52,7 @@ __all__ = [
     "decimal_mark",
     "form_of",
     "is_serial",
+    "is_text",
     "parse",
     "read_columns",
     "unwrap",

@@ -79,13 +79,15 @@ class TextColumn:
 
     @classmethod
     def of(cls, name: str, cells: Any, missing: Collection[str] = ()) -> Self:
-        coded = pc.dictionary_encode(pa.chunked_array(cells).cast(pa.large_string()))
-        coded = coded.combine_chunks()
-        values = coded.dictionary
+        """`cells` may be coded already, with each distinct value held once."""
+        if not (isinstance(cells, pa.DictionaryArray) and is_text(cells)):
+            cells = pa.chunked_array(cells).cast(pa.large_string())
+            cells = pc.dictionary_encode(cells).combine_chunks()
+        values = cells.dictionary.cast(pa.large_string())
         if missing:
             is_missing = pc.is_in(pc.utf8_trim_whitespace(values), pa.array(missing, values.type))
             values = pc.if_else(is_missing, "", values)
-        return cls(name, values, np.asarray(coded.indices.fill_null(-1)))
+        return cls(name, values, np.asarray(cells.indices.fill_null(-1)))
 
     def forms(self, date_format: str | None = None) -> Ints:
         if date_format not in self._forms:
@@ -98,7 +100,7 @@ class TextColumn:
     def reading(self, options: ValueOptions) -> Reading:
         if self.name in options.text or self._is_serial(options):
             return Reading()
-        if not self.matches(f"[0-9{OTHER_DIGITS}]").any():
+        if not self._forms and not self.matches(f"[0-9{OTHER_DIGITS}]").any():
             return choose_reading(self.name, {Form.WORDS: len(self.values)}, (), options)
         forms = self.forms(options.date_format)
         if (forms == Form.GIVEN_DATE).any() and np.isin(forms, NUMBER_FORMS).any():
@@ -127,25 +129,30 @@ class TextColumn:
 
     def numbers(self, reading: Reading) -> Floats:
         """Each distinct value as a number; dates and times are in seconds."""
-        numbers: Floats = parse(_FUNCTIONS, self.values, reading)
+        numbers = self._parse(reading)
         return numbers if reading.holds == "numbers" else numbers / 1e6
 
     def read(self, reading: Reading) -> Any:
-        """Each row's value, as Arrow's integers, doubles, timestamps or text."""
+        """Each row's value, as Arrow's integers, doubles, timestamps or coded text."""
         assert self._places is not None
+        places = pa.array(self._places, mask=self._places < 0)
         if reading.as_labels:
-            values = self._labels
-        else:
-            numbers = parse(_FUNCTIONS, self.values, reading)
-            values = pa.array(numbers, from_pandas=True)
-            if reading.holds == "dates":
-                values = values.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
-            elif reading.holds == "times":
-                values = pc.divide(values, 1e6)
-            elif not np.isin(self.forms(), NUMBER_FORMS[1:]).any():
-                with suppress(pa.ArrowInvalid):
-                    values = values.cast(pa.int64())
-        return values.take(pa.array(self._places, mask=self._places < 0))
+            return self._labels.dictionary_encode().take(places)
+        values = pa.array(self._parse(reading), from_pandas=True)
+        if reading.holds == "dates":
+            values = values.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+        elif reading.holds == "times":
+            values = pc.divide(values, 1e6)
+        elif not np.isin(self.forms(), NUMBER_FORMS[1:]).any():
+            with suppress(pa.ArrowInvalid):
+                values = values.cast(pa.int64())
+        return values.take(places)
+
+    def _parse(self, reading: Reading) -> Floats:
+        if reading.holds == "numbers" and reading.decimal == ".":
+            with suppress(pa.ArrowInvalid):  # Far quicker than a pattern.
+                return _FUNCTIONS.to_number(self.values)
+        return np.asarray(parse(_FUNCTIONS, self.values, reading))
 
     @cached_property
     def _labels(self) -> Any:
@@ -192,7 +199,7 @@ def read_columns(columns: Mapping[str, Any], options: ValueOptions) -> tuple[dic
     texts, read = {}, dict(columns)
     for name, cells in columns.items():
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-        if kind in (pa.string(), pa.large_string(), pa.string_view()) or name in options.text:
+        if is_text(cells) or name in options.text:
             texts[name] = TextColumn.of(name, cells, options.missing)
         elif options.missing_numbers and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
             codes = pa.array(options.missing_numbers)
@@ -201,6 +208,14 @@ def read_columns(columns: Mapping[str, Any], options: ValueOptions) -> tuple[dic
     options = replace(options, decimal=options.decimal or decimal_mark(typed))
     read |= {name: text.read(text.reading(options)) for name, text in texts.items()}
     return read, options.decimal or "."
+
+
+def is_text(cells: Any) -> bool:
+    """Whether these are Arrow's text, coded or not."""
+    kind = getattr(cells, "type", None)
+    if kind is not None and pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def as_text(value: object) -> str:

@@ -173,10 +173,10 @@ def forms(date_format: str | None) -> list[tuple[str, Form]]:
     small = "(?:1[0-2]|0?[1-9])"
     either = f"{small}[-/.]{small}[-/.]{_YEAR}(?:(?:,? |t|:){_with_fields(_TIME)})?"
     found = [
-        (_KEY, Form.OTHER),
         (r"^-?(?:0|[1-9][0-9]{0,14})$", Form.WHOLE),
         (r"^-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$", Form.POINT),
         (ISO, Form.YEAR_FIRST),
+        (_KEY, Form.OTHER),
         (r'(?s)^(?:\[[ \[]*-?[0-9][-+.0-9e]*[, ].*\]|\[?\{"[^"]*":.*\}\]?)$', Form.NESTED),
         (BLANK, Form.BLANK),
         (_whole_text(_MARKER), Form.MARKER),
