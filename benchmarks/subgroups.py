@@ -60,7 +60,7 @@ def rows_of(rows, conditions):
 
 
 def plant(rows, n_trials, rng, *, is_real):
-    """Counts of batches that name the very subgroup; that name a combination with at least two of
+    """Counts of batches that name the very subgroup; that name a new one with at least two of
     its conditions; and of all the subgroups that are listed.
 
     Real incomes are halved in a subgroup that had about the rest's rate, so that it too ends at
@@ -71,12 +71,12 @@ def plant(rows, n_trials, rng, *, is_real):
         inside = (rows_of(rows, conditions) for conditions in choices)
         ratios = [real[x].mean() / real[~x].mean() for x in inside]
         choices = [x for x, ratio in zip(choices, ratios, strict=True) if 0.8 <= ratio <= 1.25]
-    tally = Counter()
+    tally, before = Counter(), judge(rows, real).subgroups["conditions"].tolist() * is_real
     for conditions in rng.choice(choices, n_trials):
         is_lost = rows_of(rows, conditions) & (rng.random(len(rows)) < 0.5)
         verdict = judge(rows, (real if is_real else rng.permutation(real)) * ~is_lost)
         named = verdict.subgroups["conditions"].tolist()
-        is_near = any(len(conditions.items() & x.items()) > 1 for x in named)
+        is_near = any(len(conditions.items() & x.items()) > 1 for x in named if x not in before)
         tally.update(named=conditions in named, near=is_near, listed=len(named))
     return tally
 

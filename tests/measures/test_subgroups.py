@@ -134,8 +134,19 @@ def test_a_subgroup_planted_in_adult_is_named_and_shuffled_outcomes_pass(adult_r
     assert shuffled["pass"] >= 34
 
 
-def test_strong_single_columns_do_not_bury_a_combination(adult_rows):
-    planted = {"age": "(33.0, 41.0]", "occupation": "Craft-repair", "hours-per-week": "(34, 40]"}
+@pytest.mark.parametrize(
+    "planted",
+    [
+        {"age": "(33.0, 41.0]", "occupation": "Craft-repair", "hours-per-week": "(34, 40]"},
+        # Most of it lies in a combination that fails on the real incomes too.
+        {
+            "age": "(51.0, 90.0]",
+            "marital-status": "Married-civ-spouse",
+            "hours-per-week": "(0, 34]",
+        },
+    ],
+)
+def test_strong_single_columns_do_not_bury_a_combination(adult_rows, planted):
     is_lost = on_adult.rows_of(adult_rows, planted) & (adult_rows.index % 2 == 0)
     found = on_adult.judge(adult_rows, adult_rows["y"] * ~is_lost).subgroups["conditions"].tolist()
     assert planted in found

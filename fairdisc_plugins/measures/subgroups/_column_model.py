@@ -1,6 +1,5 @@
 """The rates that columns lead one to expect, each with an effect of its own and no interplay."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,12 +32,16 @@ class ColumnModel:
 
     def __init__(self, slots: Ints, is_favorable: Flags, *, on_odds: bool) -> None:
         self._slots, self._is_favorable, self._on_odds = slots, is_favorable, on_odds
-        self._starts = np.cumsum([0, *(slots.max(axis=1) + 1)])
-        self._terms = np.zeros(self._starts[-1])
+        self._terms: Floats = np.zeros(0)
+
+    def add_term(self, inside: Flags) -> None:
+        """Give these cells an effect of their own."""
+        self._slots = np.vstack([self._slots, inside])
 
     def fit(self, sizes: Floats) -> Fit:
         """By Newton's method, from where the last fit ended."""
-        design, by_term = self._design
+        design, by_term = self._design()
+        self._terms = np.pad(self._terms, (0, design.shape[1] - len(self._terms)))
         usual = ratio(sizes @ self._is_favorable, sizes.sum()).clip(1e-6, 1 - 1e-6)
         for _ in range(_MOST_STEPS):
             effects = design @ self._terms
@@ -56,12 +59,12 @@ class ColumnModel:
                 break
         return Fit(residuals - variances * change, variances, weighted, inverse)
 
-    @cached_property
     def _design(self) -> tuple[Any, Any]:
         from scipy.sparse import csr_array
 
         n_columns, n_cells = self._slots.shape
-        places = (self._slots.T + self._starts[:-1]).ravel()
+        starts = np.cumsum([0, *(self._slots.max(axis=1) + 1)])
+        places = (self._slots.T + starts[:-1]).ravel()
         entries = np.ones(len(places)), places, np.arange(n_cells + 1) * n_columns
-        design = csr_array(entries, (n_cells, len(self._terms)))
+        design = csr_array(entries, (n_cells, starts[-1]))
         return design, design.T.tocsr()

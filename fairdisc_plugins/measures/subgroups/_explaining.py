@@ -1,8 +1,8 @@
 """Of all the subgroups that fail, choose the few that explain the others.
 
 One disadvantaged subgroup makes hundreds fail: its parts, and whatever overlaps it. So subgroups
-are named one at a time, and the rows of each are set aside before the next is sought. This only
-chooses what is told. It cannot change a verdict.
+are named one at a time, and each is allowed for before the next is sought. This only chooses what
+is told. It cannot change a verdict.
 """
 
 from collections.abc import Iterator
@@ -97,24 +97,30 @@ class _RowsLeft:
             ColumnModel(self._slots, self._is_favorable, on_odds=x) for x in (True, False)
         )
         total = self._space.summer(self._subgroups[candidates], self._slots)
-        gaps, sizes = self._gaps[candidates], total(self._sizes)
+        # A named subgroup becomes a term and keeps its rows, so that a worse one inside it shows.
+        everyone = self._sizes
+        gaps, sizes = self._gaps[candidates], total(everyone)
+        is_left = np.ones(len(candidates), bool)
         while True:
-            fit = on_odds.fit(self._sizes)
+            fit = on_odds.fit(everyone)
             shortfalls = -total(fit.residuals)
             rough = ratio(shortfalls, np.sqrt(total(fit.variances))).round(6)
             # The model absorbs some of a subgroup's own effect, so this first sieve is coarser.
-            top = np.flatnonzero(shortfalls > gaps * sizes * _OWN_PART / 3)
+            top = np.flatnonzero(is_left & (shortfalls > gaps * sizes * _OWN_PART / 3))
             top = np.sort(top[np.argsort(-rough[top], kind="stable")[:_SHORTLIST]])
             holds = self._space.holds(self._subgroups[candidates[top]], self._slots)
             inside = np.ascontiguousarray(holds.T).astype(float)
-            least = _OWN_PART * gaps[top] * (self._sizes @ inside)
+            least = _OWN_PART * gaps[top] * (everyone @ inside)
             scores, missing = fit.test(inside)
             stands = (missing > least) & (scores > _bar(candidates))
             if stands.any():
-                stands &= on_rates.fit(self._sizes).test(inside)[1] > least / 2
+                stands &= on_rates.fit(everyone).test(inside)[1] > least / 2
             if not stands.any():
                 return
-            yield self.take(candidates[top[stands]], scores[stands])
+            yield (best := self.take(candidates[top[stands]], scores[stands]))
+            for model in on_odds, on_rates:
+                model.add_term(holds[candidates[top] == best][0])
+            is_left[candidates == best] = False
 
 
 def _bar(candidates: Ints) -> float:
