@@ -78,7 +78,7 @@ class ExpectOutcomeRatioToBeAbove(LabelGate):
     is_floor = True
 
     def measure(self, table: Table) -> OutcomeRates:
-        own = {"target": self.target_column, "compare_adverse": self.compare_adverse}
+        own: dict[str, Any] = {"target": self.target_column, "compare_adverse": self.compare_adverse}
         return outcome_rates(table, **self._outcome_arguments() | own)
 
     def details(self, result: OutcomeRates, verdict: Verdict) -> Details:
@@ -161,7 +161,7 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     threshold_range = (0.0, 1.0)
 
     def measure(self, table: Table) -> PredictionGaps:
-        columns = {"target": self.target_column, "prediction": self.prediction_column}
+        columns: dict[str, Any] = {"target": self.target_column, "prediction": self.prediction_column}
         return prediction_gaps(table, **self._outcome_arguments() | columns, cutoff=self.cutoff)
 
     @property

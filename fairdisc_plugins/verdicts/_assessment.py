@@ -161,6 +161,6 @@ class Assessment:
         """Each set that holds some of `chosen`, their places in it, and theirs in `chosen`."""
         order = np.argsort(chosen, kind="stable")
         cuts = np.searchsorted(chosen[order], self._starts)
-        for k in np.flatnonzero(np.diff(cuts)):
+        for k in np.flatnonzero(np.diff(cuts)).tolist():
             where = order[cuts[k] : cuts[k + 1]]
             yield self.evidence.comparisons[k], chosen[where] - self._starts[k], where

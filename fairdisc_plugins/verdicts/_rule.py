@@ -71,7 +71,7 @@ class Rule:
 
     def _verdict(self, found: Assessment) -> Verdict:
         evidence = found.evidence
-        failed = np.flatnonzero(found.fails)
+        failed: Ints = np.flatnonzero(found.fails)
         strength = found.values[failed] if self.significance is None else found.best_case(failed)
         failed = _worst_first(found, failed, found.excess(strength))
         undecided, passed = (
