@@ -41,23 +41,6 @@ class Contrast:
         self._pooled = self._p * self._n_p + self._q * self._n_q
         self._n_levels = np.count_nonzero(self._pooled, axis=1) + 0.0
 
-    def cramers_v(self) -> Floats:
-        """The bias-corrected V of the 2 x levels table."""
-        share = ratio(self._totals[0].weight, self._totals[0].weight + self._totals[1].weight)
-        pooled, balance = share * self._p + (1 - share) * self._q, (share * (1 - share))[:, 0]
-        phi_squared = balance * ratio((self._p - self._q) ** 2, pooled).sum(axis=1)
-        # Without weights, this is the number of rows.
-        n = ratio(self._n_p * self._n_q, (self._n_p + self._n_q) * balance[:, None])[:, 0]
-        return corrected_cramers_v(phi_squared, np.array(2.0), self._n_levels, np.round(n, 6))
-
-    def balanced_v(self) -> Floats:
-        """V with the samples weighted equally: φ² = Σ (p - q)² / 2(p + q), less chance's part."""
-        by_chance = self._by_chance(
-            lambda a, m, n, total: _balanced_term(a / n, (m - a) / (total - n)),
-            lambda m, n, total: (total - m) / (total - 1) * (1 / n + 1 / (total - n)) / 4,
-        )
-        return _root(_balanced_term(self._p, self._q).sum(axis=1) - by_chance)
-
     def p_values(self) -> Floats:
         """The likelihood-ratio (G) test, made safe for small, sparse and weighted tables.
 
@@ -130,10 +113,6 @@ class Contrast:
 
 def _root(squares: Floats) -> Floats:
     return np.sqrt(np.where(squares > 1e-12, np.minimum(squares, 1.0), 0.0))
-
-
-def _balanced_term(p: Floats, q: Floats) -> Floats:
-    return ratio((p - q) ** 2, 2 * (p + q))
 
 
 def _deviance(a: Floats, m: Floats, n: Floats, total: Floats) -> Floats:

@@ -294,16 +294,7 @@ def test_without_accidents_every_gate_tells_the_frames_apart(seed):
     assert {x.status for x in fair.values()} == {"pass"}
 
 
-CODED_OUTCOMES = pytest.mark.xfail(
-    reason="Label bias reads an outcome's code for a blank, such as -999, as unfavourable.",
-    strict=True,
-)
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [pytest.param(k, marks=[CODED_OUTCOMES] * (k in (19, 61))) for k in range(4 * len(ACCIDENTS))],
-)
+@pytest.mark.parametrize("seed", range(4 * len(ACCIDENTS)))
 def test_no_accident_gets_a_biased_frame_through(seed):
     assert wrong_passes(seed) == []
 

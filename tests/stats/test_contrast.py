@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fairdisc_plugins.stats.contrast import Contrast, _deviance, _williams_mean
+from fairdisc_plugins.stats.association import Association
+from fairdisc_plugins.stats.contrast import _deviance, _williams_mean
 from fairdisc_plugins.tables import Counts
 
 
 def contrast(first, second):
-    return Contrast(*(Counts.of_rows(np.atleast_2d(side) + 0.0) for side in (first, second)))
+    return Association(*(Counts.of_rows(np.atleast_2d(side) + 0.0) for side in (first, second)))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,13 @@ def test_cramers_v_is_scipys_with_bergsmas_correction():
     table = np.array([[30, 10, 5, 9], [8, 20, 14, 11]])
     n, phi_squared = table.sum(), stats.contingency.association(table) ** 2
     expected = np.sqrt((phi_squared - 3 / (n - 1)) / (1 - 1 / (n - 1)))
-    assert contrast(*table).cramers_v()[0] == pytest.approx(expected)
+    assert contrast(*table).plain().value[0] == pytest.approx(expected)
+
+
+def test_balanced_v_is_scipys_for_sides_of_equal_weight():
+    table = np.array([[3000, 1000, 500, 900], [80_000, 200_000, 140_000, 110_000]])
+    expected = stats.contingency.association(table * table.sum(axis=1)[::-1, None] // 1000)
+    assert contrast(*table).balanced().value[0] == pytest.approx(expected, rel=0.002)
 
 
 def test_the_mean_under_chance_is_that_of_all_dealings():
@@ -74,6 +81,8 @@ def test_scaling_sampling_weights_changes_nothing():
     rng = np.random.default_rng(1)
     rows = rng.integers(5, 50, (2, 1, 6)) + 0.0
     sides = [Counts(n, n * 1.5, n * rng.uniform(2.3, 4, n.shape)) for n in rows]
-    plain, scaled = Contrast(*sides), Contrast(*(side.rescaled(1e-4) for side in sides))
-    for method in ("p_values", "cramers_v", "balanced_v"):
-        assert getattr(scaled, method)() == pytest.approx(getattr(plain, method)())
+    plain, scaled = Association(*sides), Association(*(side.rescaled(1e-4) for side in sides))
+    for method in ("p_values", "plain", "balanced"):
+        assert np.ravel(getattr(scaled, method)()) == pytest.approx(
+            np.ravel(getattr(plain, method)())
+        )
