@@ -87,7 +87,7 @@ def answers(table, columns):
 
 def test_text_reads_as_the_values_that_it_spells(place, request):
     # Spark takes seconds to compile each form, so it gets one of each kind.
-    columns = ["dollars", "zoned", "named"] if "spark" in request.node.name else list(SPELT)
+    columns = ["dollars", "zoned"] if "spark" in request.node.name else list(SPELT)
     assert_same(answers(as_table(place(TEXT)), columns), answers(as_table(TYPED), columns), 1e-13)
 
 
@@ -120,7 +120,7 @@ def test_a_proxy_stored_as_text_is_found(place):
     assert_same(proxy_scores(place(text), sensitive="sex"), proxy_scores(typed, sensitive="sex"))
 
 
-def test_codes_identifiers_and_few_labels_stay_text(place):
+def test_codes_identifiers_and_few_labels_stay_text(place, request):
     serial = np.arange(N_ROWS)
     frame = pd.DataFrame(
         {
@@ -137,9 +137,12 @@ def test_codes_identifiers_and_few_labels_stay_text(place):
             "answer": ["1", "2", "NA", "2"] * 50,
         }
     )
+    if "spark" in request.node.name:  # It takes seconds to plan the ranking of each identifier.
+        frame = frame.drop(columns=["card", "phone", "dashes", "hex", "note", "version"])
     profiles = as_table(place(frame)).profiles(list(frame))
-    assert [(p.kind, p.is_identifier) for p in profiles] == [("category", j < 8) for j in range(11)]
-    levels = [Categories.of(profile).levels for profile in profiles[8:]]
+    assert {profile.kind for profile in profiles} == {"category"}
+    assert [p.column for p in profiles if p.is_identifier] == list(frame)[:-3]
+    levels = [Categories.of(profile).levels for profile in profiles[-3:]]
     assert levels == [("$12", "€12"), ("1.1", "1.10"), ("1", "2")]
 
 

@@ -136,6 +136,10 @@ class Dialect:
         """Text that all spellings of one label share. It is NULL for a blank."""
         return self.null_if_empty(func.lower(func.trim(text)))
 
+    def is_filled(self, text: Sql) -> Sql:
+        """False for a blank, and never NULL."""
+        return self.label_key(text).is_not(None)
+
     def null_if_empty(self, text: Sql) -> Sql:
         return func.nullif(text, self.text(""))
 
@@ -181,8 +185,11 @@ class PatternDialect(Dialect, ABC):
         seen = self.replace(self.replace(text, f"[{INVISIBLE}]", ""), f"[{SPACES}]+", " ")
         return sa.case(
             (self.matches(text, "^[*-~]+$"), func.lower(text)),
-            (sa.not_(self.matches(text, BLANK)), func.lower(func.trim(self.composed(seen)))),
+            (self.is_filled(text), func.lower(func.trim(self.composed(seen)))),
         )
+
+    def is_filled(self, text: Sql) -> Sql:
+        return sa.and_(text.is_not(None), sa.not_(self.matches(text, BLANK)))
 
     def by_pattern(self, text: Sql, cases: Sequence[Case], otherwise: int | None = None) -> Sql:
         whens = [

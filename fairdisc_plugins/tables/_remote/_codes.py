@@ -76,7 +76,7 @@ def is_present(rows: EngineRows, profile: Profile, profiler: Profiler) -> Sql:
         is_float = rows.storage(name) == "float"
         return (rows.dialect.without_nan(value) if is_float else value).is_not(None)
     if name in rows.ranked or not profile.is_complete:
-        return rows.label_key(name).is_not(None)
+        return rows.dialect.is_filled(rows.stored(name))
     column = _spellings(rows, name, profiler)
     blanks = {"", *column.series[column.encode(Categories(name)) == Categories(name).missing_code]}
     return value.not_in([rows.dialect.text(text) for text in sorted(blanks)])

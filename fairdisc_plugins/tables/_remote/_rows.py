@@ -126,7 +126,7 @@ class EngineRows:
         rank = whole(0)
         if self.ranked[name] is not None:
             rank = func.coalesce(sa.column(f"r{self._positions[name]}"), rank)
-        return sa.case((self.label_key(name).is_not(None), rank))
+        return sa.case((self.dialect.is_filled(self.stored(name)), rank))
 
     def number(self, name: str) -> Sql:
         """A column as a double, which may be NaN."""
