@@ -12,9 +12,20 @@ from tests.engines.answers import assert_same
 N_ROWS = 70_000
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "w", "clusters": "person"}], ids=str)
-def test_past_the_cap_counts_are_exact(store, options, monkeypatch, traffic):
+@pytest.fixture(autouse=True)
+def lowest_cap(monkeypatch):
     monkeypatch.setattr(_table, "_MOST_VALUES", MAX_CELLS)
+
+
+def test_past_the_cap_counts_are_exact(store, traffic):
+    compare_with_pandas(store, traffic)
+
+
+def test_so_they_are_with_weights_and_clusters(relation, traffic):
+    compare_with_pandas(relation, traffic, weights="w", clusters="person")
+
+
+def compare_with_pandas(store, traffic, **options):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(7, size=(N_ROWS, 5))).add_prefix("q")
     frame["amount"] = np.where(rng.random(N_ROWS) < 0.1, np.nan, rng.normal(size=N_ROWS).round(2))
