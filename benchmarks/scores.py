@@ -1,4 +1,4 @@
-"""Scores by group with intervals, beside fairlearn's bootstrap: `python -m benchmarks.scores [rows]`.
+"""Scores with intervals, beside fairlearn's bootstrap: `python -m benchmarks.scores [rows]`.
 
 fairlearn draws only 10 resamples here, which is too few for a 95% interval and favours it.
 """

@@ -55,8 +55,8 @@ class ExpectGroupSharesToMatch(GroupsGate):
         }
 
     def stand_ins(self) -> dict[str, Any]:
-        is_frozen = isinstance(self.expected, str)
-        return {"expected": digest("baseline", self.expected)} if is_frozen else {}
+        due = self.expected
+        return {"expected": digest("baseline", due)} if isinstance(due, str) else {}
 
     def _restore(self, arguments: dict[str, Any]) -> None:
         if "expected" in arguments:

@@ -147,7 +147,7 @@ def _least_ratio(top: Mean, bottom: Mean, z: Floats) -> Floats:
 
 
 def _log(values: Floats) -> Floats:
-    return np.log(np.maximum(values, 1e-100))
+    return np.asarray(np.log(np.maximum(values, 1e-100)))
 
 
 def _tails(second: Floats, third: Floats, fourth: Floats) -> Floats:

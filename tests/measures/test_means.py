@@ -164,12 +164,21 @@ def test_strata_without_counterparts():
     frame = staff()
     is_woman = frame["sex"] == "F"
     apart = frame.assign(level=frame["level"] + 4 * is_woman)
-    with pytest.raises(DataError, match="too few strata in common.* 4,000 rows have no"):
+    with pytest.raises(DataError, match=r"too few strata in common.* 4,000 rows have no"):
         mean_gaps(apart, **PAY, strata="level").judge(0.9)
     mostly = frame.assign(level=frame["level"].mask(is_woman & (frame.index < 3000), 9))
     result = mean_gaps(mostly, **PAY, strata="level", reference="M")
     assert result.by_group["unmatched_rows"].tolist() == [1500, 0]
     assert result.judge(0.9).outcome == "inconclusive"
+
+
+def test_underpaid_women_with_no_level_do_not_pass():
+    frame = staff()
+    hidden = (frame["sex"] == "F") & (frame.index < 1600)
+    frame = frame.assign(level=frame["level"].mask(hidden), pay=frame["pay"] * (1 - hidden / 2))
+    verdict = mean_gaps(frame, **PAY, strata="level").judge(0.9)
+    assert verdict.outcome == "inconclusive"
+    assert "blank for 40% of 'F', but for 0%" in verdict.reason
 
 
 def test_copies_count_once_in_a_cluster_and_fully_as_frequencies():

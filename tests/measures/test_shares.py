@@ -71,7 +71,7 @@ def test_a_group_that_is_not_expected_is_named_and_stops_a_pass():
     assert "Jo" not in repr(result) + result.judge().reason
     assert shares(frame, DUE | {"d": 0}).judge().outcome == "pass"
     assert "also has 'cc'" in shares(people(a=1000, b=600, cc=400)).judge().reason
-    with pytest.raises(DataError, match="none of the expected groups.* 'x' and 'y'"):
+    with pytest.raises(DataError, match=r"none of the expected groups.* 'x' and 'y'"):
         shares(people(x=50, y=40))
 
 

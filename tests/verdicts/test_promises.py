@@ -5,14 +5,15 @@ from collections import Counter
 import pytest
 from scipy.stats import binom
 
-from benchmarks.trust import discrepancy, outcomes, power
+from benchmarks.trust import discrepancy, outcomes, power, scores
 from benchmarks.trust.simulation import POSITIONS, Cell, simulate
 
-QUICK = [s for s in (*outcomes.SCENARIOS, *discrepancy.SCENARIOS) if s.cost < 10]
+CHOSEN = (*outcomes.SCENARIOS, *discrepancy.SCENARIOS, *scores.SCENARIOS[1::2])
+QUICK = [s for s in CHOSEN if s.cost < 10]
 
 
 def test_at_the_threshold_few_batches_pass_and_few_are_proven_to_fail():
-    """Of 1,620 batches, 6.8% would be too many; and of any scenario's 60, a fifth."""
+    """Of all the batches, 6% would be too many; and of any scenario's 60, a fifth."""
     tallies = [
         simulate(Cell(s, 1, 1000), 30) + simulate(Cell(s, 1, 5000, is_weighted=True), 30)
         for s in QUICK

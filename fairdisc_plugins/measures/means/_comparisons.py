@@ -64,7 +64,7 @@ class Pairs:
     @cached_property
     def rows(self) -> Floats:
         """Of the first group of each pair, and of the second."""
-        return self._stratum_rows.sum(axis=1)[[self.first, self.second]]
+        return np.asarray(self._stratum_rows.sum(axis=1)[[self.first, self.second]])
 
     @cached_property
     def matched_rows(self) -> Floats:

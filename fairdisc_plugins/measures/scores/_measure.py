@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns, as_list, check_number
+from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import argument, counted, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures.means._amounts import arranged, check_amounts, sum_amounts
@@ -92,7 +93,7 @@ def score_gaps(
     table, [score] = table.narrow([*group_columns, *scores, *targets]), scores
     found = find_groups(table, group_columns, group_bins)
     check_amounts(table, scores)
-    truth, notes = None, []
+    truth, notes = None, list[str]()
     # Outcomes often arrive long after the scores, so a batch may have none yet.
     if targets and table.profiles(targets)[0].distinct:
         labels, notes = choose_favorable(table, targets[0], favorable_label)
@@ -123,7 +124,8 @@ def score_gaps(
     compared = ComparedGroups.of(found, halves.rows.sum(axis=1), choice)
     sums = compared.merge(sums)
     notes += [*binning_notes(found), *compared.notes, *respelling_notes([*found.codings, *codings])]
-    ordered, slack = Counts.of_rows(np.zeros((len(compared), 2))), np.zeros(len(compared))
+    ordered = Counts.of_rows(np.zeros((len(compared), 2)))
+    slack: Floats = np.zeros(len(compared))
     if truth:
         ordered, slack, more = count_auc(table, found, compared, truth, score)
         notes += more

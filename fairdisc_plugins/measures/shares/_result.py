@@ -96,7 +96,7 @@ class GroupShares(Judged, Plottable):
 
     @property
     def _ratios(self) -> Floats:
-        return self._sides.shares[self._places, 1] / self.expected.shares[self._places]
+        return ratio(self._sides.shares[:, 1], self.expected.shares)[self._places]
 
     @property
     def _groups(self) -> ComparedGroups:
