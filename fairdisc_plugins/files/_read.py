@@ -60,6 +60,7 @@ def read(source: Source, columns: Iterable[str] | None = None) -> Sheet:
 def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any, list[str]]:
     """What a measure takes, and the reader's notes. Only `columns` need be in it."""
     data: Any
+    is_narrow = columns is not None
     with _reading(source):
         if source.format == "database":
             data = _formats.open_database(source)
@@ -72,9 +73,7 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
             if dataset.count_rows() > min(_large.MOST_ROWS, _large.MOST_CELLS / len(wanted)):
                 data = _large.scan(dataset.files, source, wanted)
                 return TextData(data, _options(source, wanted)), []
-            sheet = _sheet(
-                source, _formats.parquet_columns(source, wanted), [], columns is not None
-            )
+            sheet = _sheet(source, _formats.parquet_columns(source, wanted), [], is_narrow)
         elif source.format == "text":
             file = TextFile(source)
             wanted = _wanted(source, columns, file.layout.names)
@@ -82,7 +81,7 @@ def open_data(source: Source, columns: Iterable[str] | None = None) -> tuple[Any
             if not is_whole or sum(map(len, first)) > _large.MOST_ROWS:
                 data = _large.load(first, batches, file)
                 return TextData(data, _options(file.settled(), wanted)), file.layout.notes
-            sheet = _text_sheet(file, first, columns is not None)
+            sheet = _text_sheet(file, first, is_narrow)
         else:
             sheet = read(source)
     pa.default_memory_pool().release_unused()
