@@ -155,4 +155,4 @@ def _tails(second: Floats, third: Floats, fourth: Floats) -> Floats:
     moments. They are ±√3 σ for a normal amount; for a mostly constant one, one is its spike."""
     lean = ratio(third, second)
     span = np.sqrt((4 * ratio(fourth, second) - 3 * lean**2).clip(0))
-    return np.array([span - lean, span + lean]).clip(0) / 2
+    return np.array([(span - lean) / 2, (span + lean) / 2]).clip(0)
