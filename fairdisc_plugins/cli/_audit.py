@@ -21,6 +21,16 @@ def audit(
     sensitive: options.Sensitive = None,
     target: options.Target = None,
     favorable: options.Favorable = None,
+    lower_is_better: options.LowerIsBetter = None,
+    prediction: options.Prediction = None,
+    cutoff: options.Cutoff = None,
+    score: options.Score = None,
+    reference: options.Reference = None,
+    strata: options.Strata = None,
+    min_group_share: options.MinGroupShare = 0.0,
+    exclude_groups: options.ExcludeGroups = None,
+    intersections: options.Intersections = False,
+    subgroups: options.Subgroups = None,
     indicators: options.Indicators = None,
     ignore: options.Ignore = None,
     weights: options.Weights = None,
@@ -39,7 +49,7 @@ def audit(
     ] = False,
     seed: options.Seed = 0,
 ) -> None:
-    """Write an HTML report on how fair some data is.
+    """Write an HTML report on how fair some data is, or a model's outputs on it.
 
     What you do not name is chosen, and the report says how. The exit code is 0 whatever is found;
     to block a pipeline, run `fairdisc check` on the suite.
@@ -57,7 +67,17 @@ def audit(
         table if weights is None and clusters is None else data,
         sensitive=split_names(sensitive, table.columns),
         target=target,
-        favorable_label=options.read_labels(favorable, table, target),
+        favorable_label=options.read_labels(favorable, table, target or prediction),
+        lower_is_better=lower_is_better,
+        prediction=prediction,
+        cutoff=cutoff,
+        score=score,
+        reference=options.read_references(reference, table.columns),
+        strata=split_names(strata, table.columns),
+        min_group_share=min_group_share,
+        exclude_groups=exclude_groups or (),
+        intersections=intersections,
+        subgroups=split_names(subgroups, table.columns),
         indicators=split_names(indicators, table.columns),
         ignore=split_names(ignore, table.columns),
         weights=weights,
@@ -75,7 +95,7 @@ def audit(
     for status, indent, text in result.lines():
         say(text, color=_COLORS.get(status or ""), bold=status is not None, indent=indent)
     say()
-    if not result.findings:
+    if not result.scope.sensitive:
         say(f"Name one with --sensitive. The columns are {listing(table.columns, 12)}.")
     if result.scope.left_out:
         say(f"Left out: {listing(result.scope.left_out)}. The report says why.")
@@ -83,5 +103,5 @@ def audit(
         say(f"The weights from debias were read as a feature. To apply them: --weights {column}")
     say(f"Report: {out}")
     if write_suite is not None:
-        say(f"Suite: {write_suite}. It has the audit's thresholds, and a baseline. To run it:")
+        say(f"Suite: {write_suite}. It has the audit's checks, and a baseline. To run it:")
         say(f"fairdisc check SOURCE --suite {shlex.quote(str(write_suite))}", indent=2)

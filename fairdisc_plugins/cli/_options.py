@@ -1,4 +1,4 @@
-"""The options that `audit`, `debias` and `compare` share: which column plays which part."""
+"""The options of `audit`, `debias` and `compare`: which column plays which part."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
@@ -47,6 +47,62 @@ Bins = Annotated[
 Seed = Annotated[int, typer.Option(help="The random seed.", min=0, max=2**31 - 1, metavar="N")]
 
 
+def _auditing(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=text, metavar=metavar, show_default=False, rich_help_panel=panel
+    )
+
+
+_JUDGED, _COMPARED = "Amounts and models", "How groups are compared"
+LowerIsBetter = Annotated[
+    bool | None,
+    _auditing(
+        _JUDGED,
+        "The target is an amount, such as a price or pay.",
+        "--lower-is-better/--higher-is-better",
+    ),
+]
+Prediction = Annotated[
+    str | None,
+    _auditing(_JUDGED, "A model's decisions, or its estimates of an amount.", metavar="COLUMN"),
+]
+Cutoff = Annotated[
+    float | None,
+    _auditing(_JUDGED, "A score at or above it is the favourable decision.", metavar="SCORE"),
+]
+Score = Annotated[
+    str | None, _auditing(_JUDGED, "A model's scores; higher is favourable.", metavar="COLUMN")
+]
+Reference = Annotated[
+    list[str] | None,
+    _auditing(
+        _COMPARED, "The group to measure against; repeat for each column.", metavar="[COLUMN=]LABEL"
+    ),
+]
+Strata = Annotated[
+    list[str] | None,
+    _auditing(
+        _COMPARED, "Legitimate factors, such as job level, to compare within.", metavar="COLUMNS"
+    ),
+]
+MinGroupShare = Annotated[
+    float, _auditing(_COMPARED, "Leave out smaller groups, as in 0.02.", metavar="SHARE")
+]
+ExcludeGroups = Annotated[
+    list[str] | None,
+    _auditing(
+        _COMPARED, "A label to leave out, or '(missing)'; repeat for several.", metavar="LABEL"
+    ),
+]
+Intersections = Annotated[
+    bool, _auditing(_COMPARED, "Compare by each pair of sensitive columns too.", "--intersections")
+]
+Subgroups = Annotated[
+    list[str] | None,
+    _auditing(_COMPARED, "More columns to search for hidden subgroups.", metavar="COLUMNS"),
+]
+
+
 def read_bins(typed: Iterable[str] | None) -> dict[str, Any]:
     """
     >>> read_bins(["age=4", "pay=10,20.5", "height=170,", "region=none"])
@@ -67,6 +123,20 @@ def read_bins(typed: Iterable[str] | None) -> dict[str, Any]:
                 f"--bins takes COLUMN=COUNT, COLUMN=EDGE,EDGE or COLUMN=none; got {quoted(text)}."
             ) from None
     return bins
+
+
+def read_references(typed: Iterable[str] | None, columns: Sequence[str]) -> list[Any]:
+    """A label may hold `=` too, so only a column's name is split off.
+
+    >>> read_references(["Sex=M", "<= 30"], ["sex", "age"])
+    [{'Sex': 'M'}, '<= 30']
+    """
+    known = {column.casefold() for column in columns}
+    parts = [(text, *text.partition("=")) for text in typed or ()]
+    return [
+        {column: label} if sign and column.casefold() in known else text
+        for text, column, sign, label in parts
+    ]
 
 
 def read_labels(typed: Sequence[str] | None, table: Any, target: str | None) -> list[str]:

@@ -1,6 +1,6 @@
 """Each gate, once, and the running of suites. Nothing here needs Great Expectations."""
 
-from fairdisc_plugins.gates._audit import audit_gates
+from fairdisc_plugins.gates._audit import audit_gate, audit_topics
 from fairdisc_plugins.gates._batch import Batch
 from fairdisc_plugins.gates._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
 from fairdisc_plugins.gates._drift import ExpectGroupDiscrepancyDriftToBeBelow
@@ -45,7 +45,8 @@ __all__ = [
     "SuiteResult",
     "ThresholdGate",
     "Topic",
-    "audit_gates",
+    "audit_gate",
+    "audit_topics",
     "needed_columns",
     "run_suite",
 ]

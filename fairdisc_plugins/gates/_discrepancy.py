@@ -67,13 +67,15 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsGate):
         "`fairdisc debias --method reweigh` or `LatentClassReweighing`."
     )
     scale = "0 is alike, 1 is no overlap"
-    topic = Topic(
-        2,
-        "Discrepancy",
-        "Do the groups look alike in the other columns?",
-        "The groups look different in the other columns",
-        0.1,
-        needs=("indicator_columns",),
+    topics = (
+        Topic(
+            12,
+            "Discrepancy",
+            "Do the groups look alike in the other columns?",
+            "The groups look different in the other columns",
+            0.1,
+            needs=("indicator_columns",),
+        ),
     )
     glossary = LATENT_CLASS
     matrix_title = "Discrepancy over the latent classes"

@@ -46,6 +46,13 @@ class Topic(NamedTuple):
     """Fixed, so that it owes nothing to the data that it judges."""
     needs: tuple[str, ...] = ()
     """Optional arguments without which the audit cannot run it."""
+    metric: str | None = None
+    sources: tuple[tuple[str, str], ...] = ()
+    """Arguments that it needs, each with the audit's name for what to pass there."""
+
+    @property
+    def key(self) -> str:
+        return self.title.lower().replace(" ", "-")
 
 
 class Gate(BaseModel):
@@ -95,8 +102,8 @@ class Gate(BaseModel):
     """What the values of its findings mean."""
     is_floor: ClassVar[bool] = False
     """Whether low values are the bad ones."""
-    topic: ClassVar[Topic | None] = None
-    """With one, the audit runs this gate."""
+    topics: ClassVar[tuple[Topic, ...]] = ()
+    """The audit runs this gate for each."""
     glossary: ClassVar[str] = ""
     """Explains a term that its findings use."""
     matrix_title: ClassVar[str] = ""

@@ -6,6 +6,7 @@ from pydantic.v1 import Field, StrictBool
 
 from fairdisc_plugins.gates._arguments import Name, Names, Number, Parameter, is_parameter
 from fairdisc_plugins.gates._details import Bars, Details, extremes
+from fairdisc_plugins.gates._gate import Topic
 from fairdisc_plugins.gates._grouped import BenchmarkGate
 from fairdisc_plugins.measures import MeanGaps, mean_gaps
 from fairdisc_plugins.measures.means._measure import check_direction
@@ -37,6 +38,32 @@ class ExpectMeanRatioToBeAbove(BenchmarkGate):
         "explains the gap, name it in `strata_columns`, and ask whether it is itself given fairly."
     )
     scale = "1 is the same mean, 0.9 is a tenth worse off"
+    topics = (
+        Topic(
+            2,
+            "Means",
+            "Is every group's mean amount about as good?",
+            "Some groups get a worse amount on average",
+            0.95,
+            sources=(("target_column", "amount_column"),),
+        ),
+        Topic(
+            3,
+            "Estimates",
+            "Is the model's mean estimate about as good for every group?",
+            "The model estimates a worse amount for some groups",
+            0.95,
+            sources=(("target_column", "estimate_column"),),
+        ),
+        Topic(
+            4,
+            "Accuracy",
+            "Are the model's estimates about as close for every group?",
+            "The model's estimates are further off for some groups",
+            0.8,
+            sources=(("target_column", "amount_column"), ("prediction_column", "estimate_column")),
+        ),
+    )
     bar_charts: ClassVar = {"means": Bars("Each group's mean")}
     threshold_range = (0.0, 1.0)
     is_floor = True

@@ -67,18 +67,23 @@ class ExpectOutcomeRatioToBeAbove(LabelGate):
         "{threshold} times as often as any other."
     )
     scale = "1 is the same rate, 0.5 is half as often"
-    topic = Topic(
-        1,
-        "Outcomes",
-        "Does every group get the good outcome about as often?",
-        "Some groups get the good outcome much less often",
-        0.8,
+    topics = (
+        Topic(
+            1,
+            "Outcomes",
+            "Does every group get the good outcome about as often?",
+            "Some groups get the good outcome much less often",
+            0.8,
+        ),
     )
     threshold_range = (0.0, 1.0)
     is_floor = True
 
     def measure(self, table: Table) -> OutcomeRates:
-        own: dict[str, Any] = {"target": self.target_column, "compare_adverse": self.compare_adverse}
+        own: dict[str, Any] = {
+            "target": self.target_column,
+            "compare_adverse": self.compare_adverse,
+        }
         return outcome_rates(table, **self._outcome_arguments() | own)
 
     def details(self, result: OutcomeRates, verdict: Verdict) -> Details:
@@ -153,6 +158,25 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
         "under this threshold, and look at every gap: closing one can open another."
     )
     scale = "a gap of 0, or a ratio of 1, is the same rate"
+    topics = (
+        Topic(
+            5,
+            "Decisions",
+            "Does the model select every group about as often?",
+            "The model selects some groups much less often",
+            0.8,
+            metric="demographic_parity_ratio",
+        ),
+        Topic(
+            6,
+            "Errors",
+            "Are its true and false positive rates alike in every group?",
+            "The model's errors fall unevenly on the groups",
+            0.1,
+            needs=("target_column",),
+            metric="equalized_odds",
+        ),
+    )
     bar_charts: ClassVar = {
         "selection_rate": Bars("Share of each group given the favourable decision"),
         "tpr": Bars("The same share, among those whose true outcome is favourable"),
@@ -161,7 +185,10 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     threshold_range = (0.0, 1.0)
 
     def measure(self, table: Table) -> PredictionGaps:
-        columns: dict[str, Any] = {"target": self.target_column, "prediction": self.prediction_column}
+        columns: dict[str, Any] = {
+            "target": self.target_column,
+            "prediction": self.prediction_column,
+        }
         return prediction_gaps(table, **self._outcome_arguments() | columns, cutoff=self.cutoff)
 
     @property

@@ -58,12 +58,14 @@ class ExpectNoIndirectSensitiveAttributes(ScanGate):
         "have reviewed and need in the gate's `allowed_columns`."
     )
     scale = "0 is unrelated, 1 is a copy"
-    topic = Topic(
-        3,
-        "Proxies",
-        "Is every other column unrelated to the group?",
-        "Other columns stand in for a sensitive one",
-        0.2,
+    topics = (
+        Topic(
+            13,
+            "Proxies",
+            "Is every other column unrelated to the group?",
+            "Other columns stand in for a sensitive one",
+            0.2,
+        ),
     )
     bar_charts: ClassVar = {"scores": Bars("Proxy score of each column", True)}
     threshold_range = (0.0, 1.0)
@@ -106,12 +108,14 @@ class ExpectSensitiveLeakageToBeBelow(ScanGate):
         "columns that carry the leak if you can, and gate the model's decisions by group."
     )
     scale = "0.5 is guessing, 1 is certainty"
-    topic = Topic(
-        4,
-        "Leakage",
-        "Is the group hard to guess from all other columns together?",
-        "The group can be guessed from the other columns",
-        0.7,
+    topics = (
+        Topic(
+            14,
+            "Leakage",
+            "Is the group hard to guess from all other columns together?",
+            "The group can be guessed from the other columns",
+            0.7,
+        ),
     )
     bar_charts: ClassVar = {"auc_lost": Bars("AUC lost when each column is shuffled")}
     threshold_range = (0.5, 1.0)

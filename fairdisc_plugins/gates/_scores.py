@@ -45,12 +45,33 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
         "group named."
     )
     scale = "0 is no gap"
-    topic = Topic(
-        2,
-        "Scores",
-        "Does every group score above the median about as often?",
-        "Some groups get much lower scores",
-        0.1,
+    topics = (
+        Topic(
+            7,
+            "Scores",
+            "Does every group score above the median about as often?",
+            "Some groups get much lower scores",
+            0.1,
+        ),
+        Topic(
+            8,
+            "AUC",
+            "Do the scores order every group's outcomes about as well?",
+            "The scores work less well for some groups",
+            0.05,
+            needs=("target_column",),
+            metric="auc",
+        ),
+        Topic(
+            9,
+            "Calibration",
+            "Does a score mean the same chance in every group?",
+            "The same score means different chances in different groups",
+            0.05,
+            needs=("target_column",),
+            metric="calibration",
+            sources=(("score_column", "chance_column"),),
+        ),
     )
     bar_charts: ClassVar = {
         "scoring_rate": Bars("Share of each group that scores above the median"),

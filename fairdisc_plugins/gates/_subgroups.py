@@ -4,6 +4,7 @@ from pydantic.v1 import Field
 
 from fairdisc_plugins.gates._arguments import Labels, Name, Names, Number, is_parameter
 from fairdisc_plugins.gates._details import Details
+from fairdisc_plugins.gates._gate import Topic
 from fairdisc_plugins.gates._grouped import BinnedGate
 from fairdisc_plugins.measures import SubgroupSearch, SubgroupVerdict, find_subgroups
 from fairdisc_plugins.measures.subgroups._measure import check_columns, check_min_share
@@ -36,6 +37,23 @@ class ExpectNoDisadvantagedSubgroups(BinnedGate):
         "accounts for its gap. Then check again, as a large gap can mask a smaller one."
     )
     scale = "1 is at least the rest's rate, 0.5 is half as often"
+    topics = (
+        Topic(
+            10,
+            "Subgroups",
+            "Does every mix of values get the good outcome about as often as the rest?",
+            "A subgroup gets the good outcome much less often",
+            0.8,
+        ),
+        Topic(
+            11,
+            "Subgroup decisions",
+            "Does the model select every mix of values about as often as the rest?",
+            "The model selects a subgroup much less often",
+            0.8,
+            sources=(("target_column", "decision_column"),),
+        ),
+    )
     glossary = (
         "A subgroup is the rows that share up to three values or ranges. Where many fail, the few "
         "that best explain the others are named. Tests allow for the whole search."

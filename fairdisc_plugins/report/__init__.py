@@ -2,11 +2,10 @@
 
 from fairdisc_plugins.report._audit import audit
 from fairdisc_plugins.report._audit_result import Audit
-from fairdisc_plugins.report._findings import CHECKS, Finding
+from fairdisc_plugins.report._findings import Finding
 from fairdisc_plugins.report._plots import plot
 
 __all__ = [
-    "CHECKS",
     "Audit",
     "Finding",
     "audit",

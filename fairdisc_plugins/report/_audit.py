@@ -1,6 +1,5 @@
 """Run the gates on some data, and gather what explains their verdicts."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,14 +15,20 @@ from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import argument, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
-from fairdisc_plugins.gates import Gate, audit_gates
 from fairdisc_plugins.latent import Settings, fit_classes
 from fairdisc_plugins.report._audit_result import Audit
-from fairdisc_plugins.report._findings import CHECKS, GATE_OF, Finding
+from fairdisc_plugins.report._findings import TOPICS, Finding
+from fairdisc_plugins.report._plan import plan, refuse_unused
 from fairdisc_plugins.report._trade_off import trade_off
-from fairdisc_plugins.roles import Scope, choose_scope, default_indicators, is_identifier
+from fairdisc_plugins.roles import (
+    Scope,
+    choose_comparing,
+    choose_outputs,
+    choose_scope,
+    default_indicators,
+    is_identifier,
+)
 from fairdisc_plugins.tables import Table, WeightType, as_table
-from fairdisc_plugins.verdicts import Verdict
 
 _MOST_PROJECTED, _MOST_MODELLED, _MOST_TRADE_OFFS = 100, 50, 3
 
@@ -37,6 +42,16 @@ def audit(
     sensitive: Columns | None = None,
     target: str | None = None,
     favorable_label: Any = None,
+    lower_is_better: bool | None = None,
+    prediction: str | None = None,
+    cutoff: float | None = None,
+    score: str | None = None,
+    reference: Any = None,
+    strata: Columns | None = None,
+    min_group_share: float = 0.0,
+    exclude_groups: Any = (),
+    intersections: bool = False,
+    subgroups: Columns | None = None,
     indicators: Columns | None = None,
     ignore: Columns | None = None,
     weights: str | ArrayLike | None = None,
@@ -46,7 +61,7 @@ def audit(
     name: str = "the data",
     random_state: int | np.random.RandomState | None = 0,
 ) -> Audit:
-    """Check each sensitive column for outcome gaps, discrepancy, proxies and leakage.
+    """Check outcomes, a model's outputs, discrepancy, proxies and leakage by sensitive column.
 
     Whatever is not named is chosen, and the result says how. `save` writes its HTML report.
 
@@ -54,10 +69,26 @@ def audit(
     ----------
     sensitive
         By default, the columns whose names or labels look sensitive, or failing that the top of
-        the sensitive ranking. Each is taken alone.
+        the sensitive ranking.
     target, favorable_label
         The outcome, and its favourable label or labels. Of two labels, the default is the one
-        whose rates differ more between groups.
+        whose rates differ more between groups; with a model's outputs there is no default. With
+        no label, a target of fractions or of over 20 numbers is an amount, such as pay.
+    lower_is_better
+        Whether the target is an amount of which less is better, as a price is.
+    prediction, cutoff
+        A model's decisions in the target's labels, or its estimates of an amount. With a cutoff,
+        its scores, which are favourable from there up.
+    score
+        A model's scores, which are higher where the favourable outcome is likelier.
+    reference
+        The label of the group that others are measured against, or a label by sensitive column.
+    strata, min_group_share, exclude_groups
+        As in `outcome_rates`.
+    intersections
+        Whether outcomes and a model's outputs are also compared by each pair of sensitive columns.
+    subgroups
+        Columns to search for hidden subgroups, besides the sensitive ones.
     indicators
         The columns that latent classes are fitted on. By default, up to 50 of the others.
     ignore
@@ -80,16 +111,30 @@ def audit(
     ['discrepancy', 'proxies', 'leakage']
     """
     table = as_table(data, weights, weight_type, clusters=clusters)
+    outputs = choose_outputs(
+        table, target, favorable_label, lower_is_better, prediction, cutoff, score
+    )
     scope = choose_scope(
         table,
         sensitive=sensitive,
-        target=target,
-        favorable_label=favorable_label,
+        target=outputs.outcome,
+        favorable_label=favorable_label if outputs.outcome else None,
+        outputs=outputs.columns,
         indicators=indicators,
         ignore=ignore,
         group_bins=group_bins,
         unweighted=as_table(data) if weights is not None and weight_type == "frequency" else None,
         rank=measures.rank_sensitive_attributes,
+    )
+    comparing = choose_comparing(
+        table,
+        scope,
+        reference=reference,
+        strata=strata,
+        min_group_share=min_group_share,
+        exclude_groups=exclude_groups,
+        intersections=intersections,
+        subgroups=subgroups,
     )
     if scope.indicators:
         Settings().choose_indicators(table, scope.indicators, "bins")
@@ -97,25 +142,27 @@ def audit(
         name=name,
         n_rows=round(table.groups([]).counts.rows.sum()),
         scope=scope if clusters else _noting_repeats(table, scope),
+        outputs=outputs,
+        comparing=comparing,
         weights=table.resolve(weights)[0] if isinstance(weights, str) else None,
         weight_type=weight_type,
         is_weighted=weights is not None,
         clusters=table.resolve(clusters)[0] if clusters else None,
         seed=as_seed(random_state),
     )
-    if clusters and result.clusters in [*scope.sensitive, *scope.indicators, scope.target]:
+    parts = [*scope.sensitive, *scope.indicators, scope.target, *scope.outputs, *comparing.strata]
+    if clusters and result.clusters in [*parts, *comparing.searched]:
         raise DefinitionError(f"{quoted(clusters)} names the clusters, so it has no other part.")
+    refuse_unused(result)
     # The default indicators rest on the proxy scans, and the other checks on the indicators.
-    steps: list[Step] = [partial(_check, "proxies", column) for column in scope.sensitive]
-    steps.append(_choose_indicators)
-    steps += [partial(_check, c, s) for c in CHECKS if c != "proxies" for s in scope.sensitive]
+    steps: list[Step] = [partial(_check, "proxies"), _choose_indicators]
+    steps += [partial(_check, check) for check in TOPICS if check != "proxies"]
     steps += [*(partial(_weigh, column) for column in scope.sensitive), _fit_classes, _rank]
     # The matrices are too small to gain from threads, which stall badly on a busy machine.
     with threadpool_limits(1, user_api="blas"):
         for step in progress(steps, "Auditing"):
             step(table, result)
-    result.findings.sort(key=lambda finding: CHECKS[finding.check].place)
-    result.gates = [gate for column in scope.sensitive for gate in _gates(column, result)]
+    result.findings.sort(key=lambda finding: TOPICS[finding.check].place)
     return result
 
 
@@ -130,34 +177,12 @@ def _noting_repeats(table: Table, scope: Scope) -> Scope:
     return replace(scope, assumptions=[*scope.assumptions, note]) if repeated else scope
 
 
-def _gates(column: str, result: Audit) -> list[Gate]:
-    """Those that have what they need."""
-    scope = result.scope
-    return audit_gates(
-        group_columns=column,
-        sensitive_columns=column if scope.features else None,
-        target_column=scope.target,
-        favorable_label=scope.favorable,
-        indicator_columns=result.indicators,
-        allowed_columns=scope.besides(column),
-        group_bins=scope.bins_of(column),
-        random_state=result.seed,
-        weight_column=result.weights,
-        weight_type=result.weights and result.weight_type,
-        cluster_column=result.clusters,
-    )
-
-
-def _check(check: str, column: str, table: Table, result: Audit) -> None:
-    kind = GATE_OF[check]
-    if gate := next((gate for gate in _gates(column, result) if isinstance(gate, kind)), None):
+def _check(check: str, table: Table, result: Audit) -> None:
+    for name, gate in plan(check, result):
         judged = gate.run(table)
-        result.findings.append(Finding(check, column, judged.verdict))
+        result.findings.append(Finding(check, name, judged.verdict, gate))
         if judged.verdict.outcome != "unchecked":
-            result.results[check][column] = judged.result
-    elif "favorable_label" not in kind.__fields__:
-        verdict = Verdict("unchecked", math.nan, "No other column can be used for this check.")
-        result.findings.append(Finding(check, column, verdict))
+            result.results[check][name] = judged.result
 
 
 def _choose_indicators(table: Table, result: Audit) -> None:
@@ -192,12 +217,13 @@ def _rank(table: Table, result: Audit) -> None:
     if (scope := result.scope).target is None:
         return
     outcome: dict[str, Any] = {"target": scope.target, "favorable_label": scope.favorable}
+    aside = [*scope.left_out, *scope.outputs]
     try:
-        ranking = measures.rank_sensitive_attributes(table, allowed=list(scope.left_out), **outcome)
+        ranking = measures.rank_sensitive_attributes(table, allowed=aside, **outcome)
         result.ranking = ranking
         columns = list(dict.fromkeys([*scope.sensitive, *ranking.index[ranking["candidate"]][:3]]))
         unused = [name for name in ranking.index[_MOST_PROJECTED:] if name not in columns]
-        outcome |= {"allowed": [*scope.left_out, *unused], "random_state": result.seed}
+        outcome |= {"allowed": [*aside, *unused], "random_state": result.seed}
         if columns:
             result.svd = measures.verify_with_svd(table, columns=columns, **outcome)
     except DataError as error:

@@ -9,7 +9,7 @@ from markupsafe import escape
 
 from fairdisc_plugins._utils.files import write_text
 from fairdisc_plugins._utils.printable import printable
-from fairdisc_plugins._utils.wording import counted
+from fairdisc_plugins._utils.wording import argument, counted, listing
 from fairdisc_plugins.gates import Gate
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import (
@@ -19,10 +19,10 @@ from fairdisc_plugins.measures import (
     ProxyResult,
     SvdResult,
 )
-from fairdisc_plugins.report._findings import CHECKS, Finding
+from fairdisc_plugins.report._findings import TOPICS, Finding
 from fairdisc_plugins.report._page import render
 from fairdisc_plugins.report._trade_off import TradeOff
-from fairdisc_plugins.roles import Scope
+from fairdisc_plugins.roles import Comparing, Outputs, Scope
 from fairdisc_plugins.tables import WeightType
 from fairdisc_plugins.verdicts import STATUS_WORDS, Status
 
@@ -34,23 +34,28 @@ class Audit:
     name: str
     n_rows: int
     scope: Scope
+    outputs: Outputs
+    comparing: Comparing
     weights: str | None
     weight_type: WeightType | None
     is_weighted: bool
     clusters: str | None
     seed: int
     indicators: list[str] = field(default_factory=list)
-    gates: list[Gate] = field(default_factory=list)
-    """The gates that were run, which make a first suite."""
     findings: list[Finding] = field(default_factory=list)
-    results: dict[str, dict[str, Any]] = field(default_factory=lambda: {c: {} for c in CHECKS})
-    """By check, and then by sensitive column."""
+    results: dict[str, dict[str, Any]] = field(default_factory=lambda: {c: {} for c in TOPICS})
+    """By check, and then by a finding's `sensitive`."""
     model: LatentClassModel | None = None
     ranking: pd.DataFrame | None = None
     svd: SvdResult | None = None
     trade_offs: dict[str, TradeOff] = field(default_factory=dict)
     omitted: dict[str, str] = field(default_factory=dict)
     """The parts of the report that the data could not give, each with the reason."""
+
+    @property
+    def gates(self) -> list[Gate]:
+        """The gate behind each finding. They make a first suite."""
+        return [finding.gate for finding in self.findings]
 
     @property
     def outcomes(self) -> dict[str, OutcomeRates]:
@@ -76,8 +81,10 @@ class Audit:
 
     @property
     def headline(self) -> str:
-        if not self.findings:
+        if not self.scope.sensitive:
             return "Nothing was checked: no sensitive column was named or found."
+        if not self.findings:
+            return "Nothing was checked: there is no target, and no other column can be used."
         found = [finding.status for finding in self.findings]
         parts = [f"{found.count(s)} {words}" for s, words in STATUS_WORDS.items() if s in found]
         return f"{counted(len(found), 'check')}: {', '.join(parts)}."
@@ -88,9 +95,31 @@ class Audit:
         return [
             (topic.problem if status == "fail" else topic.question, found)
             for status in ("fail", "unchecked", "inconclusive")
-            for check, topic in CHECKS.items()
+            for check, topic in TOPICS.items()
             if (found := [f for f in self.findings if (f.check, f.status) == (check, status)])
         ]
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What was chosen for the user, and what a pass does not cover."""
+        said = [*self.scope.assumptions, *self.outputs.assumptions]
+        made = {finding.check for finding in self.findings}
+        if self.comparing.strata:
+            within = [f.check for f in self.findings if getattr(f.gate, "strata_columns", None)]
+            titles = listing((TOPICS[check].title for check in dict.fromkeys(within)), quote=False)
+            said.append(
+                f"Groups are compared within {listing(self.comparing.strata)} for {titles}. A "
+                "factor that is itself unfair explains a gap away, so read the raw ratios too."
+            )
+        if made and (unmade := [c for c in ("discrepancy", "proxies", "leakage") if c not in made]):
+            checks = listing(unmade, quote=False, last="or")
+            said.append(f"No other column can be used, so there is no check of {checks}.")
+        if made and not self.comparing.searched and (self.scope.target or self.outputs.decision):
+            said.append(
+                f"Hidden subgroups were not sought. Name columns in {argument('subgroups')} to "
+                "search them with the sensitive ones."
+            )
+        return said
 
     @property
     def notes(self) -> list[str]:
@@ -111,7 +140,7 @@ class Audit:
         lines: list[tuple[Status | None, int, str]] = [
             (None, 0, f"Audit of {self.name}: {counted(self.n_rows, 'row')}. {self.headline}")
         ]
-        lines += [(None, 0, text) for text in [*self.scope.assumptions, *self.notes]]
+        lines += [(None, 0, text) for text in [*self.assumptions, *self.notes]]
         for title, findings in self.concerns:
             status = findings[0].status
             lines += [(None, 0, ""), (status, 0, f"{STATUS_WORDS[status].upper()}: {title}")]

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from fairdisc_plugins.gates import GATES, Gate, Topic
+from fairdisc_plugins.gates import Gate, audit_topics
 from fairdisc_plugins.verdicts import Status, Verdict
 
-_AUDITED = sorted((kind.topic, kind) for kind in GATES.values() if kind.topic)
-CHECKS: dict[str, Topic] = {topic.title.lower(): topic for topic, _ in _AUDITED}
-GATE_OF: dict[str, type[Gate]] = {topic.title.lower(): kind for topic, kind in _AUDITED}
+TOPICS = audit_topics()
 
 _ADVICE = {
     "unchecked": "Fix the cause, then audit again. This is not a pass.",
@@ -18,9 +16,11 @@ _ADVICE = {
 @dataclass(frozen=True)
 class Finding:
     check: str
-    """A key of `CHECKS`."""
+    """A key of `TOPICS`."""
     sensitive: str
+    """A column, a pair such as `sex & race`, or the columns that were searched."""
     verdict: Verdict
+    gate: Gate
 
     @property
     def status(self) -> Status:
@@ -48,4 +48,4 @@ class Finding:
 
     @property
     def advice(self) -> str:
-        return GATE_OF[self.check].advice if self.status == "fail" else _ADVICE.get(self.status, "")
+        return self.gate.advice if self.status == "fail" else _ADVICE.get(self.status, "")

@@ -1,6 +1,8 @@
 """Results as HTML. Jinja escapes every value, and a plot is an image, in which nothing can run."""
 
+import math
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -9,9 +11,10 @@ import jinja2
 from markupsafe import Markup, escape
 
 from fairdisc_plugins._utils.printable import printable
-from fairdisc_plugins._utils.wording import counted, listing
+from fairdisc_plugins._utils.wording import counted, listing, short
+from fairdisc_plugins.measures.means._amounts import figure
 from fairdisc_plugins.plots import findings_chart, styled, to_image
-from fairdisc_plugins.report._findings import CHECKS, GATE_OF, Finding
+from fairdisc_plugins.report._findings import TOPICS, Finding
 from fairdisc_plugins.report._plots import plot
 from fairdisc_plugins.roles import MOST_INDICATOR_LEVELS, MOST_INDICATORS
 from fairdisc_plugins.verdicts import STATUS_WORDS
@@ -28,9 +31,9 @@ def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
 
 def chart(finding: Finding) -> Markup:
     """The comparisons behind a verdict, led by the one that its reason is about."""
-    topic, scale = CHECKS[finding.check], GATE_OF[finding.check].scale
+    topic, scale = TOPICS[finding.check], finding.gate.scale
     with styled():
-        title = f"{topic.title} by {finding.sensitive}: what decided the verdict"
+        title = f"{topic.title} by {short(finding.sensitive, 40)}: what decided the verdict"
         ax: Any = findings_chart(finding.verdict.findings, topic.threshold, None, title, scale)
     return to_image(ax.figure)
 
@@ -38,6 +41,10 @@ def chart(finding: Finding) -> Markup:
 def _with_code(text: str) -> Markup:
     """For our own sentences, which put commands in backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _or_dash(write: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda value: "\N{EN DASH}" if math.isnan(value) else write(value)
 
 
 @cache
@@ -51,8 +58,7 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
     environment.globals.update(
-        CHECKS=CHECKS,
-        GATE_OF=GATE_OF,
+        TOPICS=TOPICS,
         chart=chart,
         WORDS=STATUS_WORDS,
         VERSION=version("fairdisc-plugins"),
@@ -64,9 +70,11 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters.update(
         code=_with_code,
-        percent="{:.1%}".format,
-        whole="{:,.0f}".format,
-        number="{:.2f}".format,
-        p_value=lambda p: "< 0.001" if p < 0.001 else f"{p:.2g}",
+        percent=_or_dash("{:.1%}".format),
+        whole=_or_dash("{:,.0f}".format),
+        number=_or_dash("{:.2f}".format),
+        ratio=_or_dash("{:.3f}".format),
+        amount=_or_dash(figure),
+        p_value=_or_dash(lambda p: "< 0.001" if p < 0.001 else f"{p:.2g}"),
     )
     return environment

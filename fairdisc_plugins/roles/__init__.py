@@ -6,6 +6,7 @@ from fairdisc_plugins.roles._compared_groups import (
     ComparedGroups,
     GroupChoice,
 )
+from fairdisc_plugins.roles._comparing import Comparing, choose_comparing
 from fairdisc_plugins.roles._favorable import choose_favorable
 from fairdisc_plugins.roles._features import LevelFeatures, fit_features
 from fairdisc_plugins.roles._groups import GroupBins, binning_notes, find_each_grouping, find_groups
@@ -24,6 +25,7 @@ from fairdisc_plugins.roles._outcomes import (
     read_decisions,
     read_outcomes,
 )
+from fairdisc_plugins.roles._outputs import Outputs, choose_outputs
 from fairdisc_plugins.roles._scanning import ScanLimits, columns_to_scan, may_be_codes
 from fairdisc_plugins.roles._scope import Scope, choose_scope
 from fairdisc_plugins.roles._strata import choose_strata
@@ -34,14 +36,18 @@ __all__ = [
     "MOST_INDICATOR_LEVELS",
     "RARE_GROUPS",
     "ComparedGroups",
+    "Comparing",
     "GroupBins",
     "GroupChoice",
     "LevelFeatures",
     "Outcomes",
+    "Outputs",
     "ScanLimits",
     "Scope",
     "binning_notes",
+    "choose_comparing",
     "choose_favorable",
+    "choose_outputs",
     "choose_scope",
     "choose_strata",
     "columns_to_scan",

@@ -1,9 +1,10 @@
 """Decide the part that each column plays, and keep the reason for each choice."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.arguments import Columns, as_list
@@ -18,6 +19,7 @@ from fairdisc_plugins.roles._outcomes import read_both_outcomes
 from fairdisc_plugins.tables import (
     MAX_COLUMNS,
     MAX_LEVELS,
+    MIN_NAMED_ROWS,
     Bins,
     Categories,
     Groups,
@@ -40,6 +42,10 @@ class Scope:
     """The edges at which each numeric sensitive column is cut, or None if the user forbade it."""
     target: str | None
     favorable: list[Label]
+    outputs: list[str]
+    """Amounts, predictions and scores, which are judged and so are not features."""
+    shares: dict[str, dict[Label, float]]
+    """By sensitive column, the share of each group that has a label and may be named."""
     features: list[str]
     """The other columns that are examined."""
     left_out: dict[str, str]
@@ -51,14 +57,14 @@ class Scope:
     assumptions: list[str]
     notes: list[str]
 
-    def bins_of(self, column: str) -> dict[str, Any] | None:
-        return {column: self.group_bins[column]} if column in self.group_bins else None
+    def bins_of(self, *columns: str) -> dict[str, Any] | None:
+        return {name: self.group_bins[name] for name in columns if name in self.group_bins} or None
 
     def besides(self, column: str) -> list[str]:
         """The columns that a scan for one sensitive column sets aside."""
         # A column that is constant today may not be tomorrow, so a gate must go on scanning it.
         unused = [name for name, why in self.left_out.items() if why not in (_EMPTY, _CONSTANT)]
-        return [*(other for other in self.sensitive if other != column), *unused]
+        return [*(other for other in self.sensitive if other != column), *self.outputs, *unused]
 
 
 def choose_scope(
@@ -70,6 +76,7 @@ def choose_scope(
     indicators: Columns | None = None,
     ignore: Columns | None = None,
     group_bins: Mapping[str, Any] | None = None,
+    outputs: Sequence[str] = (),
     unweighted: Table | None = None,
     rank: Callable[..., pd.DataFrame] | None = None,
 ) -> Scope:
@@ -81,9 +88,9 @@ def choose_scope(
     if len(table.columns) > MAX_COLUMNS:
         raise DataError(f"There are {len(table.columns):,} columns; the limit is {MAX_COLUMNS:,}.")
     named, targets, ignored = map(table.resolve, (sensitive, target, ignore))
-    _check_roles(named, targets, ignored, favorable_label)
+    _check_roles(named, targets, [*ignored, *outputs], favorable_label)
     target = targets[0] if targets else None
-    others = [name for name in table.columns if name not in {*named, *targets, *ignored}]
+    others = [name for name in table.columns if name not in {*named, *targets, *ignored, *outputs}]
     stored = unweighted or table
     profiles = stored.profiles(others)
     left_out = dict.fromkeys(ignored, "You asked to ignore it.")
@@ -100,7 +107,8 @@ def choose_scope(
     if not named:
         named, lookalikes, basis = lookalikes, [], "their names or labels"
         if not named and target is not None and usable and rank is not None:
-            ranking = rank(table, target=target, favorable_label=favorable, allowed=list(left_out))
+            allowed = [*left_out, *outputs]
+            ranking = rank(table, target=target, favorable_label=favorable, allowed=allowed)
             named = _best_ranked(table, ranking)
             basis = f"how they rank against {quoted(target)}, which is only a hint"
         if named:
@@ -124,6 +132,8 @@ def choose_scope(
         group_bins=cuts,
         target=target,
         favorable=favorable,
+        outputs=list(outputs),
+        shares={groups.columns[0]: _shares(groups) for groups in groupings},
         features=[p.column for p in usable if p.column not in named],
         left_out=left_out,
         indicators=table.resolve(indicators),
@@ -134,7 +144,7 @@ def choose_scope(
 
 
 def _check_roles(
-    sensitive: list[str], targets: list[str], ignored: list[str], favorable_label: Any
+    sensitive: list[str], targets: list[str], others: list[str], favorable_label: Any
 ) -> None:
     if len(targets) > 1:
         raise DefinitionError(f"Name one target; got {listing(targets)}.")
@@ -142,10 +152,11 @@ def _check_roles(
         raise DefinitionError("A favourable label needs a target column.")
     if len(sensitive) > MAX_SENSITIVE:
         raise DefinitionError(f"The limit is {MAX_SENSITIVE} sensitive columns.")
-    every = [*sensitive, *targets, *ignored]
+    every = [*sensitive, *targets, *others]
     if twice := {name for name in every if every.count(name) > 1}:
         raise DefinitionError(
-            f"{listing(sorted(twice))} can be only one of sensitive, the target and ignored."
+            f"{listing(sorted(twice))} can be only one of sensitive, the target, a model's "
+            "output and ignored."
         )
 
 
@@ -190,6 +201,12 @@ def _cuts(table: Table, sensitive: list[str], bins: Mapping[str, Any]) -> dict[s
     if strays := cuts.keys() - set(sensitive):
         raise DefinitionError(f"Bins are given for {listing(strays)}, which is not sensitive.")
     return cuts
+
+
+def _shares(groups: Groups) -> dict[Label, float]:
+    named = np.flatnonzero(~groups.is_missing & (groups.counts.rows >= MIN_NAMED_ROWS))
+    shares = groups.counts[named].shares
+    return {groups.labels[g]: float(share) for g, share in zip(named, shares, strict=True)}
 
 
 def _describe(groups: Groups) -> list[str]:

@@ -4,8 +4,9 @@ import sqlite3
 import numpy as np
 import pytest
 
+from fairdisc_plugins.report import audit
 from tests.cli.running import fairdisc, refusal
-from tests.report.made_up import ATTACKS, fair, hostile, unfair
+from tests.report.made_up import ATTACKS, applicants, fair, hostile, staff, unfair
 
 ROLES = ["--sensitive", "sex", "--target", "hired", "--favorable", "yes"]
 
@@ -28,15 +29,68 @@ def test_the_suite_fails_what_the_audit_found_and_passes_fair_data(folder):
     assert "4 checks: 4 fail." in run.out
     assert "Left out: 'id'" in run.out
     assert "Fairness audit of in.csv" in (folder / "fairdisc-audit.html").read_text()
-    assert check("in.csv") == (1, ["fail"] * 4 + ["inconclusive"])
+    assert check("in.csv") == (1, ["fail"] * 4 + ["inconclusive", "pass"])
     fair(6000).assign(club=np.resize(["in", "out"], 6000)).to_csv("fair.csv", index=False)
-    assert check("fair.csv") == (0, ["pass"] * 5)
+    assert check("fair.csv") == (0, ["pass"] * 6)
 
 
 def test_the_baseline_catches_a_batch_that_has_drifted():
     fair().assign(club=np.resize(["in", "out"], 1500)).to_csv("fair.csv", index=False)
     fairdisc("audit", "fair.csv", *ROLES, "--write-suite", "suite.json")
-    assert check("in.csv") == (1, ["fail"] * 5)
+    assert check("in.csv") == (1, ["fail"] * 5 + ["pass"])
+
+
+@pytest.mark.parametrize("columns", [["sex", "hired"], ["sex", "hired", "grade", "score"]])
+def test_losing_most_of_a_group_fails(columns):
+    fair(3000)[columns].to_csv("in.csv", index=False)
+    fairdisc("audit", "in.csv", *ROLES, "--write-suite", "suite.json")
+    later = fair(12000, seed=1)[columns]
+    later.to_csv("whole.csv", index=False)
+    later[(later["sex"] == "M") | (later.index % 10 == 0)].to_csv("lost.csv", index=False)
+    assert check("whole.csv")[0] == 0
+    code, found = check("lost.csv")
+    assert (code, found[-1], found.count("fail")) == (1, "fail", 1)
+
+
+@pytest.mark.parametrize(
+    ("frame", "typed", "options"),
+    [
+        (
+            applicants(penalty=0.8),
+            "--sensitive sex,race --target hired --favorable yes --score chance --cutoff 0.5 "
+            "--reference M --reference RACE=a --min-group-share 0.02 --exclude-groups Unknown "
+            "--exclude-groups (missing) --intersections",
+            {"sensitive": ["sex", "race"], "target": "hired", "favorable_label": "yes"}
+            | {"score": "chance", "cutoff": 0.5, "reference": {"sex": "M", "race": "a"}}
+            | {"min_group_share": 0.02, "exclude_groups": ["Unknown", None], "intersections": True},
+        ),
+        (
+            applicants(penalty=0.8).drop(columns=["hired", "chance"]),
+            "--sensitive sex --prediction decision --favorable yes --subgroups race",
+            {"sensitive": "sex", "prediction": "decision", "favorable_label": "yes"}
+            | {"subgroups": "race"},
+        ),
+        (
+            staff(gap=0.09).assign(guess=lambda f: 5e4 + 2e4 * (f["level"] == "senior")),
+            "--sensitive sex --target pay --prediction guess --strata level --lower-is-better "
+            "--reference F",
+            {"sensitive": "sex", "target": "pay", "prediction": "guess", "strata": "level"}
+            | {"lower_is_better": True, "reference": "F"},
+        ),
+    ],
+    ids=["scores", "decisions", "amounts"],
+)
+def test_the_suite_gives_the_verdicts_of_the_audit(frame, typed, options):
+    frame.to_csv("in.csv", index=False)
+    run = fairdisc("audit", "in.csv", *typed.split(), "--write-suite", "suite.json")
+    expected = audit(frame, **options)
+    assert expected.headline in run.out
+    checked = fairdisc("check", "in.csv", "--suite", "suite.json", "--json")
+    found = [(item["status"], item["reason"]) for item in json.loads(checked.out)["checks"]]
+    own = len(expected.findings)
+    assert found[:own] == [(f.status, f.verdict.reason) for f in expected.findings]
+    assert {status for status, _ in found[own:]} <= {"pass", "inconclusive"}
+    assert (checked.code, expected.status) == (1, "fail")
 
 
 def test_the_suite_keeps_the_bins_and_the_weights(folder):
@@ -60,7 +114,7 @@ def test_the_suite_keeps_the_clusters(folder):
         == 0
     )
     gates = json.loads((folder / "suite.json").read_text())["expectations"]
-    assert [gate["kwargs"]["cluster_column"] for gate in gates] == ["home"] * 5
+    assert [gate["kwargs"]["cluster_column"] for gate in gates] == ["home"] * 6
 
 
 def test_a_database_is_audited_where_it_is(folder):
@@ -93,6 +147,10 @@ def test_labels_stay_text_in_the_terminal():
         (["in.csv", "--sensitive", "gender"], "'gender' is not in the data"),
         (["in.csv", "--target", "hired", "--favorable", "oui"], "'no' and 'yes'"),
         (["in.csv", "--target", "grade"], "'A', 'B' and 'C'"),
+        (["in.csv", "--target", "id"], "neither a few labels nor an amount"),
+        (["in.csv", "--prediction", "score"], "Give a --cutoff, or name it in --score"),
+        (["in.csv", *ROLES, "--reference", "X"], "'sex' has 'F' and 'M'"),
+        (["in.csv", "--strata", "grade"], "--strata has no effect"),
         (["in.csv", "--weights", "site"], "must hold numbers"),
         (["in.csv", "--bins", "score=few"], "--bins takes"),
         (["in.csv", "--sensitive", "score", "--bins", "score=1"], "at least 2"),

@@ -40,3 +40,35 @@ def hostile(n=600):
     return frame.rename(
         columns={"sex": ATTACKS[1], "club": ATTACKS[0], "id": "</style><b>\x1b[31m"}
     )
+
+
+def applicants(n=6000, seed=0, penalty=0.0):
+    """A model's chances are true, less `penalty` on the log-odds of women."""
+    rng = np.random.default_rng(seed)
+    sex, skill = rng.choice(["F", "M"], n), rng.normal(size=n)
+    chance = 1 / (1 + np.exp(-(1.5 * skill - penalty * (sex == "F"))))
+    return pd.DataFrame(
+        {
+            "sex": sex,
+            "race": rng.choice(["A", "B", "C", "Unknown"], n, p=[0.55, 0.41, 0.01, 0.03]),
+            "hired": np.where(rng.random(n) < 1 / (1 + np.exp(-1.5 * skill)), "yes", "no"),
+            "chance": chance.round(4),
+            "decision": np.where(chance.round(4) >= 0.5, "yes", "no"),
+        }
+    )
+
+
+def staff(n=4000, seed=0, gap=0.0, senior=(0.5, 0.5)):
+    """Women are paid `gap` less at each level. `senior` is that level's share of women, and men."""
+    rng = np.random.default_rng(seed)
+    is_woman = rng.random(n) < 0.5
+    is_senior = rng.random(n) < np.where(is_woman, *senior)
+    pay = np.where(is_senior, 70_000, 50_000) * (1 - gap * is_woman) * rng.lognormal(0, 0.1, n)
+    return pd.DataFrame(
+        {
+            "sex": np.where(is_woman, "F", "M"),
+            "level": np.where(is_senior, "senior", "junior"),
+            "pay": pay.round(),
+            "bonus": np.where(rng.random(n) < np.where(is_senior, 0.7, 0.3), "yes", "no"),
+        }
+    )

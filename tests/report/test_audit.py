@@ -107,7 +107,11 @@ def test_with_nothing_to_compare_the_audit_says_so():
 
 def test_with_no_other_column_only_outcomes_are_checked():
     result = audit(fair()[["id", "sex", "hired"]], sensitive="sex", **HIRED)
-    assert [f.status for f in result.findings] == ["pass", "unchecked", "unchecked", "unchecked"]
+    assert statuses(result) == {"outcomes": "pass"}
+    assert "no check of discrepancy, proxies or leakage" in repr(result)
+    nothing = audit(fair()[["id", "sex"]], sensitive="sex")
+    assert (nothing.status, nothing.findings) == ("unchecked", [])
+    assert "no other column can be used" in nothing.to_html()
 
 
 def test_the_result_holds_no_rows(flawed):
@@ -200,7 +204,7 @@ def test_a_target_with_three_values_works_once_the_favourable_are_named():
         ({"favorable_label": ["yes", "maybe"]}, "'maybe' matches nothing"),
         ({"favorable_label": ["yes", "no"]}, "Every known outcome"),
         ({"target": None}, "needs a target"),
-        ({"target": "score"}, "scores or identifiers"),
+        ({"target": "score"}, "holds amounts, so it has no favourable label"),
         ({"sensitive": "hired"}, "only one of"),
         ({"sensitive": "id"}, "identifier"),
         ({"sensitive": "sexx"}, "did you mean 'sex'"),

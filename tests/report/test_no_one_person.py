@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.cli.running import fairdisc, refusal
@@ -35,8 +36,11 @@ def found_in(*texts):
     ]
 
 
-def test_the_audit_its_pictures_and_its_suite():
-    run = fairdisc("audit", *ROLES, "--out", "a.html", "--write-suite", "s.json")
+@pytest.mark.parametrize(
+    "more", ["", "--score score --cutoff 1 --strata band --subgroups grade,kin"], ids=["", "model"]
+)
+def test_the_audit_its_pictures_and_its_suite(more):
+    run = fairdisc("audit", *ROLES, *more.split(), "--out", "a.html", "--write-suite", "s.json")
     assert run.code == 0
     page, image = Path("a.html").read_text(encoding="utf-8"), r'base64,([^"]+)"'
     pictures = [base64.b64decode(found).decode() for found in re.findall(image, page)]
@@ -44,11 +48,25 @@ def test_the_audit_its_pictures_and_its_suite():
     assert "club: in" in words
     assert "of under 5 rows" in page
     rates = re.search('id="outcomes".*?</section>', re.sub(image, "", page), re.DOTALL)[0]
-    assert ("100.0%" in rates) == ("(rare groups)" in rates)
-    assert "<td>1</td>" not in rates
+    assert ("<td>100.0%" in rates) == ("(rare groups)" in rates)
+    assert not re.search("</th><td>[1-4]</td>", rates)
     suite = Path("s.json").read_text()
     assert found_in(run.out, run.err, re.sub(image, "", page), words) == []
     assert not re.search(r"needle|(?<![\d.])(987654|777123)", suite)
+
+
+@pytest.mark.parametrize("more", ["", "--min-group-share 0.02"])
+def test_an_audit_of_an_amount_by_intersections(more):
+    frame = pd.read_csv("in.csv").assign(pay=np.random.default_rng(0).normal(50, 5, 900))
+    frame.loc[0, "pay"] = 67.89
+    frame[["sex", "grade", "pay"]].to_csv("in.csv", index=False)
+    options = ["--sensitive", "sex,grade", "--target", "pay", "--intersections", *more.split()]
+    run = fairdisc("audit", "in.csv", *options, "--out", "a.html", "--write-suite", "s.json")
+    page = re.sub(r'base64,[^"]+', "", Path("a.html").read_text(encoding="utf-8"))
+    assert "M &amp; B" in page
+    assert "67.89" not in page
+    assert found_in(run.out, run.err, page) == []
+    assert "needle" not in Path("s.json").read_text()
 
 
 @pytest.mark.parametrize("method", ["remove", "reweigh", "tuned"])
@@ -73,6 +91,8 @@ def test_refusals():
         refusal("audit", *ROLES[:-2]),
         refusal("audit", *ROLES[:-1], "oui"),
         refusal("audit", *ROLES, "--favorable", "oui"),
+        refusal("audit", *ROLES, "--reference", "X"),
+        refusal("audit", *ROLES, "--exclude-groups", "X"),
         refusal("compare", *ROLES, "--privileged", "X"),
     ]
     assert all("'no'" in text or "'M'" in text for text in messages)

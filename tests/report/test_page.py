@@ -8,8 +8,8 @@ from fairdisc_plugins.report import audit
 from tests.browser import browser, page  # noqa: F401
 from tests.report.made_up import ATTACKS, hostile
 
-SECTIONS = ["Findings", "Discrepancy", "Classes", "Map of groups", "Number of classes", "Proxies"]
-SECTIONS += ["Leakage", "Sensitive ranking", "Outcomes", "Trade-off", "What was examined"]
+SECTIONS = ["Findings", "Outcomes", "Discrepancy", "Classes", "Map of groups", "Number of classes"]
+SECTIONS += ["Proxies", "Leakage", "Sensitive ranking", "Trade-off", "What was examined"]
 
 
 @pytest.fixture(scope="module")
