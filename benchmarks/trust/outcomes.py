@@ -26,9 +26,27 @@ def ratio(rate):
     def measure(rng, cell):
         rates = np.array([rate * cell.truth, *[rate] * (cell.n_groups - 1)])
         table = counted_table(rng, cell, pd.DataFrame({"y": [0, 1]}), np.c_[1 - rates, rates])
-        return outcome_rates(table, **OUTCOME)
+        return outcome_rates(table, **OUTCOME, compare_adverse=False)
 
     return Scenario(f"ratio, rate {rate:.0%}", 0.8, measure, equal=1.0)
+
+
+def adverse_ratio(rng, cell):
+    """The favourable rates are so high that only the adverse ones can differ by much."""
+    adverse = np.array([0.05 / cell.truth, *[0.05] * (cell.n_groups - 1)])
+    table = counted_table(rng, cell, pd.DataFrame({"y": [0, 1]}), np.c_[adverse, 1 - adverse])
+    return outcome_rates(table, **OUTCOME)
+
+
+def ratio_within_strata(rng, cell):
+    """The first group is mostly in the stratum where the outcome is rare."""
+    rates = (
+        np.array([[0.15, 0.6]] * cell.n_groups) * np.c_[[cell.truth, *[1] * (cell.n_groups - 1)]]
+    )
+    shares = np.array([[0.7, 0.3], *[[0.4, 0.6]] * (cell.n_groups - 1)])
+    kinds = pd.DataFrame({"band": [0, 1, 0, 1], "y": [0, 0, 1, 1]})
+    table = counted_table(rng, cell, kinds, np.c_[shares * (1 - rates), shares * rates])
+    return outcome_rates(table, **OUTCOME, strata="band")
 
 
 def labels(metric, threshold, usual, lean):
@@ -77,6 +95,8 @@ SCENARIOS = [
     ratio(0.3),
     ratio(0.05),
     ratio(0.9),
+    Scenario("ratio, rate 95%, of the adverse outcome", 0.8, adverse_ratio, equal=1.0),
+    Scenario("ratio, rates within strata", 0.8, ratio_within_strata, equal=1.0),
     predictions("demographic_parity", 0.1, 0.3, 0.65, 0.15),
     predictions("demographic_parity", 0.03, 0.05, 0.5, 0.02),
     predictions("equal_opportunity", 0.1, 0.3, 0.65, 0.15),

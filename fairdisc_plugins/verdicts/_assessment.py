@@ -14,6 +14,7 @@ from fairdisc_plugins.verdicts._rows_needed import Undecided
 from fairdisc_plugins.verdicts._verdict import Finding
 
 _USUAL_LEVEL = 0.05
+_SMALLEST_RATIO = 0.01
 _SURELY_UNEVEN = 0.001
 """Stricter than any usual significance, as blanks that fell at random must not block."""
 
@@ -113,7 +114,15 @@ class Assessment:
 
     def undecided(self, chosen: Ints) -> Undecided:
         values, level = self.values[chosen], min(self._level, 0.4)
-        widths = np.clip(np.abs(self.worst_case(chosen) - values), 1e-9, 1e3)
+        worst = self.worst_case(chosen)
+        if self.evidence.is_floor:
+            # A ratio's bound cannot go below zero, so only its logarithm shows how loose it is.
+            scale = max(self.threshold, _SMALLEST_RATIO)
+            values, worst = (
+                scale * (1 + np.log(np.maximum(x, least) / scale))
+                for x, least in ((values, 10 * _SMALLEST_RATIO), (worst, _SMALLEST_RATIO))
+            )
+        widths = np.clip(np.abs(worst - values), 1e-9, 1e3)
         refit_errors = self._joined(lambda part: part.values * 0 + part.refit_errors)
         return Undecided(
             self.excess(values),
