@@ -20,6 +20,7 @@ from fairdisc_plugins.tables import (
     Coding,
     Counts,
     Groups,
+    MemoryTable,
     Profile,
     Table,
 )
@@ -81,6 +82,8 @@ def level_tables(
     every = [*codings, *as_codes.values()]
     crosstabs = dict(zip(every, table.crosstabs(groups, every), strict=True))
     held_back = [p.column for p in profiles if p.kind == "category" and not p.is_complete]
+    if not isinstance(table, MemoryTable):  # An engine's sample would hold none of their text.
+        held_back = [p.column for p in profiles if p.column in held_back and len(p.values)]
     if held_back:
         sample = table.sample([*held_back, *groups.columns], MAX_LEVELS // 2, seed, groups)
     for profile, coding in columns:

@@ -188,8 +188,11 @@ def test_identifiers_stay_in_the_engine(store, traffic):
     data = store.open(frame)
     for method in ("balanced", "pearson"):
         scores = [proxy_scores(x, sensitive="sex", method=method) for x in (data, frame)]
-        assert_same(*scores)
-    assert_same(*(measures.sensitive_leakage(x, sensitive="sex").auc for x in (data, frame)))
+        # An engine gives only the order of an identifier's values, so its chance score differs.
+        assert max(found["name"] for found in scores) < 0.2
+        assert_same(*(found.drop("name") for found in scores))
+    leakage = partial(measures.sensitive_leakage, sensitive="sex")
+    assert leakage(data).judge(0.7).outcome == leakage(frame).judge(0.7).outcome == "fail"
     named = partial(measures.group_discrepancy, data, groups="sex", indicators=["name", "hired"])
     assert "identifier" in refusal(named)
     assert not any("Private" in str(result.to_pydict()) for _, result in traffic)
