@@ -55,8 +55,11 @@ def proxies(data):
 
 
 def leakage(data):
-    result = measures.sensitive_leakage(data, sensitive="q0", allowed=["weight", "email"])
-    return result.auc
+    """The mean of a few samples, as one sample's AUC varies by about 0.01."""
+    arguments = {"sensitive": "q0", "allowed": ["weight", "email"]}
+    return np.mean(
+        [measures.sensitive_leakage(data, **arguments, random_state=j).auc for j in range(3)]
+    )
 
 
 def test_discrepancy(store, long, in_memory, traffic):
