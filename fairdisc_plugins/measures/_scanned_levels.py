@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins._utils.wording import quoted
-from fairdisc_plugins.roles import holds_codes, is_identifier, may_be_codes
+from fairdisc_plugins.roles import SPARSE_ROWS, is_identifier, may_be_codes, may_hide_codes
 from fairdisc_plugins.tables import (
     FEW_VALUES,
     MAX_LEVELS,
@@ -25,7 +25,6 @@ from fairdisc_plugins.tables import (
     Table,
 )
 
-_SPARSE_ROWS = 10
 _MOST_PARTS = 40
 _RANK = "(value)"
 """How a label starts where an engine gives only its rank in sorted order."""
@@ -44,8 +43,11 @@ class LevelTable:
     coding: Coding
     verb: str = "is"
     """How the coding's labels relate to a value, as in "starts with"."""
-    is_doubtful: bool = False
-    """Whether these are thinly spread whole numbers that nothing suggests are codes."""
+    is_amount: bool = False
+    """Whether these are thinly spread whole numbers with an amount's name or shape."""
+    is_scored: bool = True
+    """False for whole numbers that repeat too seldom to be called a proxy, as a few repeated rows
+    would make them one. They can only keep a gate from passing."""
     is_filled: bool = False
 
     def phrase(self, level: int) -> str:
@@ -77,7 +79,9 @@ def level_tables(
     """For each column, its levels or bins; then whole numbers as codes, or parts of rare text."""
     profiles, codings = [c.profile for c in columns], [c.coding for c in columns]
     as_codes = {
-        p.column: Categories.of(p) for p in profiles if not p.is_categorical and may_be_codes(p)
+        p.column: Categories.of(p)
+        for p in profiles
+        if not p.is_categorical and (may_be_codes(p) or may_hide_codes(p))
     }
     every = [*codings, *as_codes.values()]
     crosstabs = dict(zip(every, table.crosstabs(groups, every), strict=True))
@@ -90,9 +94,9 @@ def level_tables(
         name, counts = profile.column, crosstabs[coding]
         tables = [LevelTable(_pool_unique(counts, profile), coding)]
         if name in as_codes:
-            is_thin = bool(np.median(profile.value_rows) < _SPARSE_ROWS)
-            is_doubtful = is_thin and not holds_codes(name)
-            tables.append(LevelTable(crosstabs[as_codes[name]], as_codes[name], "is", is_doubtful))
+            codes = LevelTable(crosstabs[as_codes[name]], as_codes[name])
+            is_amount, is_scored = not may_hide_codes(profile), may_be_codes(profile)
+            tables.append(replace(codes, is_amount=is_amount, is_scored=is_scored))
         if name in held_back:
             coding = Categories.of(sample.profiles([name])[0])
             [counts] = sample.crosstabs(groups, [coding])
@@ -133,7 +137,7 @@ def halved(counts: Counts, coding: Bins) -> Counts:
 
 
 def _is_sparse(profile: Profile) -> bool:
-    return profile.distinct * _SPARSE_ROWS > profile.rows
+    return profile.distinct * SPARSE_ROWS > profile.rows
 
 
 def _starts(texts: list[str]) -> list[str]:
@@ -155,7 +159,7 @@ def _pool_unique(counts: Counts, profile: Profile) -> Counts:
     That needs such values to far outnumber those held twice. Otherwise they may be postcodes in a
     small batch, which the bounds must allow for.
     """
-    if profile.kind != "category" or profile.distinct < _SPARSE_ROWS:
+    if profile.kind != "category" or profile.distinct < SPARSE_ROWS:
         return counts
     if profile.is_identifier and not is_identifier(profile):
         return counts
@@ -163,7 +167,7 @@ def _pool_unique(counts: Counts, profile: Profile) -> Counts:
     is_held, sizes = total.rows > 0, total.effective
     is_unique = is_held & ((total.rows <= 1) | (np.abs(sizes - 1) < 1e-9))
     n_twice = int(np.count_nonzero(is_held & ~is_unique & (sizes < 2 + 1e-9)))
-    if is_unique.sum() < _SPARSE_ROWS * max(n_twice, 1):
+    if is_unique.sum() < SPARSE_ROWS * max(n_twice, 1):
         return counts
     places = np.arange(len(sizes) + 2)
     places[:-2][is_unique] = places[-1]

@@ -26,7 +26,13 @@ from fairdisc_plugins.roles._outcomes import (
     read_outcomes,
 )
 from fairdisc_plugins.roles._outputs import Outputs, choose_outputs
-from fairdisc_plugins.roles._scanning import ScanLimits, columns_to_scan, may_be_codes
+from fairdisc_plugins.roles._scanning import (
+    SPARSE_ROWS,
+    ScanLimits,
+    columns_to_scan,
+    may_be_codes,
+    may_hide_codes,
+)
 from fairdisc_plugins.roles._scope import Scope, choose_scope
 from fairdisc_plugins.roles._strata import choose_strata
 
@@ -35,6 +41,7 @@ __all__ = [
     "MOST_INDICATORS",
     "MOST_INDICATOR_LEVELS",
     "RARE_GROUPS",
+    "SPARSE_ROWS",
     "ComparedGroups",
     "Comparing",
     "GroupBins",
@@ -61,6 +68,7 @@ __all__ = [
     "likely_sensitive",
     "list_groups",
     "may_be_codes",
+    "may_hide_codes",
     "read_both_outcomes",
     "read_decisions",
     "read_outcomes",

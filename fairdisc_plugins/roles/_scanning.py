@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.roles._identifiers import is_identifier
+from fairdisc_plugins.roles._hints import holds_codes
+from fairdisc_plugins.roles._identifiers import _QUANTITIES, _words, is_identifier
 from fairdisc_plugins.tables import MAX_COLUMNS, MAX_LEVELS, Profile, Table
+
+SPARSE_ROWS = 10
+"""A level with fewer rows tells little alone."""
+_END = 0.02
 
 
 def columns_to_scan(table: Table, left_out: Sequence[str]) -> list[str]:
@@ -23,11 +30,49 @@ def columns_to_scan(table: Table, left_out: Sequence[str]) -> list[str]:
 
 def may_be_codes(profile: Profile) -> bool:
     """A postcode stored as a number has a signal that bins would blend away."""
-    return (
-        profile.is_complete
-        and profile.is_whole
-        and profile.distinct <= min(profile.rows / 2, MAX_LEVELS)
+    if not _has_whole_levels(profile):
+        return False
+    return profile.distinct <= profile.rows / 2 or (
+        holds_codes(profile.column) and not is_identifier(profile)
     )
+
+
+def may_hide_codes(profile: Profile) -> bool:
+    """Whether a pass needs these numbers to be bounded as codes too.
+
+    An amount with thousands of values could then never pass, so thinly spread numbers are spared
+    if their name or their shape is an amount's, or if they hardly ever repeat.
+    """
+    if not _has_whole_levels(profile):
+        return False
+    if np.median(profile.value_rows) >= SPARSE_ROWS or holds_codes(profile.column):
+        return may_be_codes(profile)
+    is_named = not set(_words(profile.column).split()).isdisjoint(_QUANTITIES.split("|"))
+    if is_named or _is_shaped_like_an_amount(profile):
+        return False
+    repeats = profile.rows - profile.distinct
+    return may_be_codes(profile) or (
+        repeats * SPARSE_ROWS > profile.distinct and not is_identifier(profile)
+    )
+
+
+def _has_whole_levels(profile: Profile) -> bool:
+    return profile.is_complete and 0 < profile.distinct <= MAX_LEVELS and profile.is_whole
+
+
+def _is_shaped_like_an_amount(profile: Profile) -> bool:
+    """An amount thins out at both ends, and two rows are about as often neighbours as equal."""
+    is_finite = np.isfinite(profile.values)
+    values, rows = profile.values[is_finite], profile.value_rows[is_finite]
+    if len(values) < 2:
+        return False
+    steps = np.diff(values)
+    equal, neighbours = rows @ (rows - 1), (rows[1:] * rows[:-1]) @ (steps == steps.min())
+    shares = np.cumsum(rows) / rows.sum()
+    low, first, third, high = values[np.searchsorted(shares, [_END, 0.25, 0.75, 1 - _END])]
+    # At half the density of the middle, an end's rows would stretch this far.
+    is_thin = min(low - values[0], values[-1] - high) > 4 * _END * (third - first)
+    return bool(is_thin and equal <= 1.25 * neighbours + 3 * np.sqrt(2 * equal))
 
 
 @dataclass(frozen=True)

@@ -163,3 +163,56 @@ def test_a_prefix_is_seen_in_an_engine(fair, rng):
     verdict = GATES["proxies"](duckdb.from_df(fair.assign(ref=refs)))
     assert verdict.outcome == "fail"
     assert "(value)" not in verdict.reason
+
+
+def districts(rng, numbers, n, lean):
+    """Rows spread evenly over `numbers`, each of which leans to one sex."""
+    place = rng.integers(len(numbers), size=n)
+    is_f = rng.random(n) < 0.5 + lean * rng.choice([-1, 1], len(numbers))[place]
+    return pd.DataFrame({"sex": np.where(is_f, "F", "M"), "x": numbers[place]})
+
+
+@pytest.mark.parametrize("is_dense", [False, True])
+@pytest.mark.parametrize(("n_codes", "lean"), [(1000, 0.11), (5000, 0.45)])
+def test_thin_codes_with_no_telling_name_are_no_pass(is_dense, n_codes, lean, rng):
+    numbers = np.arange(n_codes) if is_dense else rng.normal(5e5, 1e5, n_codes).astype(int)
+    for _ in range(8):
+        assert GATES["proxies"](districts(rng, numbers, 3000, lean)).outcome != "pass"
+
+
+def test_codes_that_seldom_repeat_fail_only_by_their_name(rng):
+    frame = districts(rng, rng.integers(10_000, 99_999, 5000), 3000, 0.45)
+    assert GATES["proxies"](frame).outcome == "inconclusive"
+    assert GATES["proxies"](frame.rename(columns={"x": "zip"})).outcome == "fail"
+    assert GATES["leakage"](frame).outcome != "pass"
+
+
+def test_amounts_still_pass(rng):
+    columns = {
+        "x": rng.normal(5000, 300, N).round(),
+        "y": rng.lognormal(6, 0.5, N).round() * 100,
+        "price": rng.integers(2000, size=N),
+    }
+    assert GATES["proxies"](pd.DataFrame(columns).assign(sex=SEX)).outcome == "pass"
+
+
+def test_clusters_do_not_hide_a_proxy_from_the_threshold_alone(rng):
+    frame = districts(rng, np.array([f"d{k}" for k in range(60)]), N, 0.15)
+    frame["home"] = frame["sex"] + pd.Series(rng.integers(100, size=N)).astype(str)
+    assert GATES["proxies"](frame.drop(columns="home"), significance=None).outcome == "fail"
+    options = {"sensitive": "sex", "clusters": "home"}
+    alone = find_proxies(frame, **options, significance=None)
+    assert alone.inconclusive == ["x"]
+    assert alone.judge().outcome == "inconclusive"
+    assert find_proxies(frame, **options).judge(significance=None).outcome == "inconclusive"
+    assert alone.judge(0.5).outcome == "pass"
+
+
+def test_a_column_scores_the_same_alone_as_among_many(rng):
+    frame = pd.DataFrame(rng.integers(2 + np.arange(70) % 30, size=(400, 70))).add_prefix("x")
+    frame = frame.assign(group=rng.choice(list("abc"), 400), w=rng.uniform(1, 3, 400))
+    options = {"sensitive": "group", "weights": "w", "near_duplicates": False}
+    among = find_proxies(frame, **options).findings.set_index(["column", "group"])["high"]
+    for name in ("x0", "x25", "x69"):
+        alone = find_proxies(frame[[name, "group", "w"]], **options).findings
+        assert list(among[name][alone["group"]]) == pytest.approx(list(alone["high"]))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.workloads import ADULT_INDICATORS, adult_workload
-from fairdisc_plugins import DataError, group_discrepancy
+from fairdisc_plugins import Baseline, DataError, discrepancy_drift, group_discrepancy
 
 
 def people(gap, n=6000):
@@ -55,7 +55,10 @@ def test_rare_levels_count_but_are_not_named():
     verdict = judge(frame)
     assert verdict.outcome == "fail"
     assert "needle" not in repr(verdict)
-    assert "too rare" in judge(frame.assign(x=frame["site"], z=frame["site"]), per_indicator=False).reason
+    assert (
+        "too rare"
+        in judge(frame.assign(x=frame["site"], z=frame["site"]), per_indicator=False).reason
+    )
 
 
 def test_a_small_batch_shows_the_gap_that_all_the_rows_do():
@@ -76,3 +79,27 @@ def test_a_fixed_class_count_or_model_is_judged_as_it_is():
     frozen = group_discrepancy(sample, model=fixed.model, **options)
     assert fixed.judge(0.1).observed == frozen.judge(0.1).observed == fixed.max
     assert frozen.pairs["high"][0] < fixed.pairs["high"][0]
+
+
+def coded(gap, share, code=-999, n=6000):
+    rng = np.random.default_rng(0)
+    sex, kind = rng.choice(["F", "M"], n), rng.integers(2, size=n)
+    tenure = np.where(rng.random(n) < share, code, rng.normal(10 + gap * (sex == "F") + kind))
+    return pd.DataFrame({"sex": sex, "tenure": tenure, "skill": rng.normal(kind)})
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.02, -999), (0.6, -999), (0.6, 9999), (0.6, -1)])
+def test_a_code_for_a_blank_does_not_hide_a_gap_from_gaussian_classes(share, code):
+    options = {"continuous": "gaussian", "n_components": 2, "per_indicator": False}
+    assert judge(coded(5, 0), **options).outcome == "fail"
+    verdict = judge(coded(5, share, code), **options)
+    assert verdict.outcome == "inconclusive"
+    assert f"'tenure' is {code} in" in verdict.reason
+    baseline = Baseline.fit(coded(0, share, code), groups="sex", **options)
+    assert discrepancy_drift(coded(5, share, code), baseline=baseline).judge(0.1).outcome != "pass"
+
+
+def test_a_code_for_a_blank_does_not_water_a_gap_down():
+    assert judge(coded(1, 0)).outcome == "fail"
+    assert judge(coded(1, 0.9)).outcome == "inconclusive"
+    assert judge(coded(0, 0.05)).outcome == judge(coded(0, 0.9, code=0)).outcome == "pass"

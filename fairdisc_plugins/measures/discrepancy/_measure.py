@@ -10,6 +10,7 @@ from fairdisc_plugins._utils.arguments import Columns, check_choice
 from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Continuous, Criterion, LatentClasses, Missing
+from fairdisc_plugins.measures.discrepancy._blank_codes import find_blank_codes
 from fairdisc_plugins.measures.discrepancy._classes import (
     ClassModel,
     Fitted,
@@ -136,6 +137,7 @@ def group_discrepancy(
     )
     # Each indicator alone is compared on this batch's own levels, whatever the classes can read.
     hidden = blind.faults if per_indicator else levels.hidden_from_classes
+    coded = find_blank_codes(table, columns, fitted, per_indicator)
     return DiscrepancyResult(
         groups=compared,
         class_counts=classes[:, order],
@@ -147,7 +149,7 @@ def group_discrepancy(
         other_counts=others,
         refit_error=0.0 if chosen.is_fitted else _refit_error(levels.counts.values(), fitted),
         left_out=levels.left_out,
-        unjudged=[*levels.unjudged, *hidden, *blind.unjudged],
+        unjudged=[*levels.unjudged, *hidden, *coded, *blind.unjudged],
         faults=list(dict.fromkeys([*levels.faults, *([] if per_indicator else blind.faults)])),
         notes=list(dict.fromkeys(notes)),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.wording import listing, quoted
+from fairdisc_plugins.measures.discrepancy._blank_codes import find_blank_codes
 from fairdisc_plugins.measures.discrepancy._classes import count_classes, unseen_notes
 from fairdisc_plugins.measures.discrepancy._frozen import find_blind_spots
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
@@ -86,7 +87,8 @@ def discrepancy_drift(
         left_out=found.left_out,
     )
     faults = [*gone.faults, *blind.faults, *_groups_gone_blank(levels)]
-    unjudged = [*gone.unjudged, *blind.unjudged]
+    coded = find_blank_codes(table, columns, model, bool(levels))
+    unjudged = [*gone.unjudged, *coded, *blind.unjudged]
     return DriftResult(before, now, groups, levels, dropped, faults, unjudged, notes)
 
 

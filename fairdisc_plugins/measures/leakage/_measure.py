@@ -122,7 +122,7 @@ def _leaks(
     singles = [
         Ceilings.of_levels(*groups.split(levels.counts), is_clustered=table.is_clustered)
         for levels in [*whole, *_count_levels(sample, groups, others, seed)]
-        if not levels.is_doubtful
+        if not levels.is_amount
     ]
     lookups = [
         (levels.coding.column, *groups.split(levels.counts))

@@ -1,7 +1,8 @@
 """Find proxies: the removal paper's "indirect sensitive attributes"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ from fairdisc_plugins.verdicts import (
     FailWhen,
     Judged,
     Rule,
+    Verdict,
     refuse_metric,
 )
 
@@ -61,6 +63,7 @@ class ProxyResult(Plottable, Judged):
     _scores: list[Score]
     _unjudged: list[str]
     _faults: list[str]
+    _is_clustered: bool
 
     @property
     def default_rule(self) -> Rule:
@@ -77,13 +80,35 @@ class ProxyResult(Plottable, Judged):
             p_values.take,
             lambda place: _describe(scores[place]),
         )
+        unjudged = list(self._unjudged)
+        if self.rule.significance is None and (lowered := self._lowered_by_clusters):
+            unjudged.append(
+                f"Counting clusters may have taken too much off the score of {listing(lowered)}, "
+                "which only its bounds can settle. Give a significance."
+            )
         return Evidence(
             [comparisons],
             self.groupings,
             subject="column",
-            unjudged=self._unjudged,
+            unjudged=unjudged,
             faults=self._faults,
         )
+
+    def judge(
+        self,
+        threshold: float | None = None,
+        significance: float | EllipsisType | None = ...,
+        *,
+        metric: Any = None,
+        fail_when: FailWhen | None = None,
+    ) -> Verdict:
+        """As for any result, but here what is left unjudged depends on the rule."""
+        rule = Rule(
+            self.rule.threshold if threshold is None else threshold,
+            self.rule.significance if significance is ... else significance,
+        )
+        fail_when = fail_when or (self.rule if threshold is None else rule).fail_when
+        return Judged.judge(replace(self, rule=rule), metric=metric, fail_when=fail_when)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -93,6 +118,8 @@ class ProxyResult(Plottable, Judged):
         high = found.worst_case(every)
         is_bounded = ~found.is_small & (self.rule.significance is not None)
         is_open = found.is_past(np.where(is_bounded, high, found.values))
+        if self.rule.significance is None:
+            is_open |= np.isin([s.column for s in self._scores], self._lowered_by_clusters)
         names = pd.DataFrame([s[:3] for s in self._scores], columns=Score._fields[:3], dtype=object)
         return names.assign(
             value=found.values,
@@ -137,6 +164,13 @@ class ProxyResult(Plottable, Judged):
             lines.append(f"Inconclusive: {listing(self.inconclusive, 20)}")
         lines += [f"Near-duplicates: {listing(sorted(cluster))}" for cluster in self.clusters[:10]]
         return "\n".join([*lines, *self.notes])
+
+    @property
+    def _lowered_by_clusters(self) -> list[str]:
+        """A column that varies within a cluster has less noise than is taken off its score."""
+        limit = self.rule.threshold
+        lowered = (s for s in self._scores if not s.is_small and s.value <= limit < s.unclustered)
+        return list(dict.fromkeys(s.column for s in lowered)) if self._is_clustered else []
 
     def _columns(self, verdict: str) -> list[str]:
         return list(self.findings.loc[self.findings["verdict"] == verdict, "column"].unique())
@@ -220,6 +254,7 @@ def find_proxies(
         scores,
         [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)],
         limits.faults,
+        table.is_clustered,
     )
 
 

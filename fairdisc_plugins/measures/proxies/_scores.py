@@ -1,11 +1,12 @@
 """Score columns against the groups of one sensitive column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Floats, Ints, row_batches
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.measures._scanned_groups import ScannedGroups
 from fairdisc_plugins.measures._scanned_levels import LevelTable, Scanned, halved, level_tables
@@ -17,10 +18,12 @@ from fairdisc_plugins.stats.association import (
     correlation,
     correlation_p_values,
 )
+from fairdisc_plugins.stats.noise import less_noise
 from fairdisc_plugins.tables import (
     MIN_NAMED_ROWS,
     Bins,
     Coding,
+    Counts,
     Groups,
     Label,
     Moments,
@@ -31,6 +34,7 @@ from fairdisc_plugins.tables import (
 ProxyMethod: TypeAlias = Literal["balanced", "cramers_v", "pearson"]
 
 _HINT_OF_CODES = 0.005
+_COLUMN_BATCH, _CELL_BATCH = 64, 2**15
 
 
 class Score(NamedTuple):
@@ -50,6 +54,12 @@ class Score(NamedTuple):
     def value(self) -> float:
         return float(self.ways[0].max())
 
+    @property
+    def unclustered(self) -> float:
+        """The score with only the noise of independent rows taken off."""
+        found = Strength(*self.ways)
+        return float(less_noise(found.length, found.least_floor).max())
+
 
 def score_against_groups(
     table: Table, groups: ScannedGroups, columns: Sequence[Scanned], method: ProxyMethod, seed: int
@@ -58,21 +68,26 @@ def score_against_groups(
     measured = [coding.column for _, coding in columns if isinstance(coding, Bins)]
     moments = dict(zip(measured, table.moments(groups.found, measured), strict=True))
     tables = level_tables(table, groups.found, columns, seed)
-    for (profile, _), (main, *others) in zip(progress(columns, "Scoring"), tables, strict=True):
-        ways, tests = _score_levels(table, groups, main, method)
-        if isinstance(main.coding, Bins):
-            ways.append(_membership_correlation(groups, moments[profile.column], profile))
-            # A steady trend is found with fewer rows in two bins than in ten.
-            tests.append(Association(*groups.split(halved(main.counts, main.coding))).p_values())
-        if (filled := main.filled()) is not None:
-            others.append(filled)
-        for levels in others:
-            more, [p_values] = _score_levels(table, groups, levels, method)
-            if isinstance(main.coding, Bins) and not levels.is_filled:
-                more = _as_codes(more, p_values, levels, _highest(ways), tests[0])
-            ways, tests = ways + more, [*tests, p_values]
-        examples = examples_of(groups, [main, *others])
-        yield from _scores(groups, profile.column, ways, tests, examples)
+    each = zip(progress(columns, "Scoring"), tables, strict=True)
+    while batch := [(c.profile, _with_filled(found)) for c, found in islice(each, _COLUMN_BATCH)]:
+        scored = _score_levels(table, groups, [x for _, found in batch for x in found], method)
+        # A steady trend is found with fewer rows in two bins than in ten.
+        halves = [halved(x.counts, x.coding) for _, (x, *_) in batch if isinstance(x.coding, Bins)]
+        trends = iter(_together(lambda *sides: Association(*sides).p_values(), groups, halves))
+        for profile, (main, *others) in batch:
+            ways, p_values = next(scored)
+            tests = [p_values]
+            if isinstance(main.coding, Bins):
+                ways.append(_membership_correlation(groups, moments[profile.column], profile))
+                tests.append(next(trends))
+            for levels in others:
+                more, p_values = next(scored)
+                if isinstance(main.coding, Bins) and not levels.is_filled:
+                    more = _as_codes(more, p_values, levels, _highest(ways), tests[0])
+                ways += more
+                tests += [p_values] * levels.is_scored
+            examples = examples_of(groups, [main, *(x for x in others if x.is_scored)])
+            yield from _scores(groups, profile.column, ways, tests, examples)
 
 
 def score_by_pearson(
@@ -96,8 +111,8 @@ def score_by_pearson(
 
     for main, *_ in level_tables(table, groups.found, with_blanks, seed):
         blanks = main.blanks()
-        ways, tests = _score_levels(table, groups, blanks, "cramers_v")
-        yield from _scores(groups, main.coding.column, ways, tests, examples_of(groups, [blanks]))
+        [(ways, test)] = _score_levels(table, groups, [blanks], "cramers_v")
+        yield from _scores(groups, main.coding.column, ways, [test], examples_of(groups, [blanks]))
     if len(unlabelled := groups.only_missing()):
         yield from score_against_groups(table, unlabelled, columns, "cramers_v", seed)
 
@@ -126,15 +141,42 @@ def _scores(
         yield Score(column, groups.column, *found)
 
 
+def _with_filled(tables: list[LevelTable]) -> list[LevelTable]:
+    return tables if (filled := tables[0].filled()) is None else [*tables, filled]
+
+
 def _score_levels(
-    table: Table, groups: ScannedGroups, levels: LevelTable, method: ProxyMethod
-) -> tuple[list[Strength], list[Floats]]:
-    found = Association(*groups.split(levels.counts), is_clustered=table.is_clustered)
-    ways = [found.plain(), found.balanced()] if method == "balanced" else [found.plain()]
-    if not levels.is_filled:
-        return ways, [found.p_values()]
-    is_told = groups.can_be_told(levels.counts)
-    return [Strength(*np.multiply(way, is_told)) for way in ways], [found.p_values() ** is_told]
+    table: Table, groups: ScannedGroups, tables: Sequence[LevelTable], method: ProxyMethod
+) -> Iterator[tuple[list[Strength], Floats]]:
+    """For each table, the ways in which it is scored, and its p-values."""
+
+    def score(own: Counts, rest: Counts) -> Floats:
+        found = Association(own, rest, is_clustered=table.is_clustered)
+        ways = [found.plain(), found.balanced()] if method == "balanced" else [found.plain()]
+        return np.vstack([*ways, found.p_values()])
+
+    scored = _together(score, groups, [levels.counts for levels in tables])
+    for levels, found in zip(tables, scored, strict=True):
+        is_told = groups.can_be_told(levels.counts) if levels.is_filled else True
+        ways = (found[:-1] * is_told).reshape(-1, len(Strength._fields), len(groups))
+        yield [Strength(*way) for way in ways], found[-1] ** is_told
+
+
+def _together(
+    score: Callable[[Counts, Counts], Floats], groups: ScannedGroups, tables: Sequence[Counts]
+) -> list[Floats]:
+    """Score tables of one width in one call, as a small table's time is nearly all overhead."""
+    widths, found = np.array([x.rows.shape[1] for x in tables]), dict[int, Floats]()
+    for width in np.unique(widths):
+        places = np.flatnonzero(widths == width)
+        for part in row_batches(len(places), max(_CELL_BATCH // (width * len(groups)), 1)):
+            chosen = [tables[k] for k in places[part]]
+            sums = np.stack([(x.rows, x.weight, x.weight_sq) for x in chosen], axis=1)
+            is_plain = all(x.weight is x.weight_sq for x in chosen)
+            sides = groups.split(Counts.of_rows(sums[0]) if is_plain else Counts(*sums))
+            scores = score(*(side.map(np.concatenate) for side in sides))
+            found.update(zip(places[part], np.split(scores, len(chosen), axis=-1), strict=True))
+    return [found[k] for k in range(len(tables))]
 
 
 def _highest(ways: list[Strength]) -> Floats:
@@ -146,11 +188,11 @@ def _as_codes(
 ) -> list[Strength]:
     """Whole numbers take their score as codes only where that tells far more than their bins.
 
-    They are bounded as codes all the same, unless nothing suggests that they are: an amount with
-    thousands of values could otherwise never pass.
+    They are bounded as codes all the same, unless they are an amount and their test hints at none.
     """
     tell_more = (_highest(ways) ** 2 > 2 * binned**2) & (p_values < binned_p / 1000)
-    is_bounded = tell_more | (p_values <= _HINT_OF_CODES) | (not levels.is_doubtful)
+    is_bounded = tell_more | (p_values <= _HINT_OF_CODES) | (not levels.is_amount)
+    tell_more &= levels.is_scored
     return [Strength(way.value * tell_more, *np.multiply(way[1:], is_bounded)) for way in ways]
 
 
