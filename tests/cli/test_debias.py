@@ -69,7 +69,7 @@ def test_reweighing_balances_the_groups(folder):
 
 def test_reweighing_by_label_passes_the_audit():
     debias(*HIRED, "--method", "reweigh", "--by-label")
-    assert "4 passed" in fairdisc("audit", "out.csv", *HIRED, "--weights", WEIGHT).out
+    assert "4 checks: 4 pass." in fairdisc("audit", "out.csv", *HIRED, "--weights", WEIGHT).out
 
 
 def test_a_model_trained_on_the_tuned_data_has_a_small_gap_on_new_rows():
