@@ -45,62 +45,40 @@ Bins = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The random seed.", min=0, max=2**31 - 1, metavar="N")]
-
-
-def _auditing(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=text, metavar=metavar, show_default=False, rich_help_panel=panel
-    )
-
-
-_JUDGED, _COMPARED = "Amounts and models", "How groups are compared"
 LowerIsBetter = Annotated[
     bool | None,
-    _auditing(
-        _JUDGED,
-        "The target is an amount, such as a price or pay.",
+    typer.Option(
         "--lower-is-better/--higher-is-better",
+        help="The target is an amount, such as a price or pay.",
+        show_default=False,
     ),
 ]
 Prediction = Annotated[
     str | None,
-    _auditing(_JUDGED, "A model's decisions, or its estimates of an amount.", metavar="COLUMN"),
+    typer.Option(help="A model's decisions, or estimates of an amount.", metavar="COLUMN"),
 ]
 Cutoff = Annotated[
-    float | None,
-    _auditing(_JUDGED, "A score at or above it is the favourable decision.", metavar="SCORE"),
+    float | None, typer.Option(help="The least score that is favourable.", metavar="SCORE")
 ]
 Score = Annotated[
-    str | None, _auditing(_JUDGED, "A model's scores; higher is favourable.", metavar="COLUMN")
+    str | None, typer.Option(help="A model's scores; higher is favourable.", metavar="COLUMN")
 ]
 Reference = Annotated[
     list[str] | None,
-    _auditing(
-        _COMPARED, "The group to measure against; repeat for each column.", metavar="[COLUMN=]LABEL"
-    ),
+    typer.Option(help="The group to measure against; repeat by column.", metavar="[COLUMN=]LABEL"),
 ]
-Strata = Annotated[
-    list[str] | None,
-    _auditing(
-        _COMPARED, "Legitimate factors, such as job level, to compare within.", metavar="COLUMNS"
-    ),
-]
+Strata = Annotated[list[str] | None, _columns("Legitimate factors to compare groups within.")]
 MinGroupShare = Annotated[
-    float, _auditing(_COMPARED, "Leave out smaller groups, as in 0.02.", metavar="SHARE")
+    float, typer.Option(help="Leave out smaller groups, as in 0.02.", metavar="SHARE")
 ]
 ExcludeGroups = Annotated[
     list[str] | None,
-    _auditing(
-        _COMPARED, "A label to leave out, or '(missing)'; repeat for several.", metavar="LABEL"
-    ),
+    typer.Option(help="A label to leave out, or '(missing)'; repeat for several.", metavar="LABEL"),
 ]
 Intersections = Annotated[
-    bool, _auditing(_COMPARED, "Compare by each pair of sensitive columns too.", "--intersections")
+    bool, typer.Option("--intersections", help="Compare by each pair of sensitive columns too.")
 ]
-Subgroups = Annotated[
-    list[str] | None,
-    _auditing(_COMPARED, "More columns to search for hidden subgroups.", metavar="COLUMNS"),
-]
+Subgroups = Annotated[list[str] | None, _columns("More columns to search for hidden subgroups.")]
 
 
 def read_bins(typed: Iterable[str] | None) -> dict[str, Any]:

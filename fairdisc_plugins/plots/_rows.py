@@ -48,7 +48,7 @@ def findings_chart(
 ) -> Axes:
     """Each finding's `value`, from `low` to `high`, against the threshold, by its `verdict`."""
     table = pd.DataFrame(findings)
-    ax = _row_axes(table["label"], ax, longest=60, width=4.6)
+    ax = _row_axes(table["label"], ax, longest=90, width=4.6)
     marks: dict[str, Any] = {f"Threshold {threshold:g}": ax.axvline(threshold, **DASHED)}
     for verdict, (color, marker) in _LOOKS.items():
         if len(rows := table[table["verdict"] == verdict]):

@@ -1,12 +1,17 @@
 """Audits of amounts and of a model's outputs, and the ways to compare groups."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 from fairdisc_plugins import DataError, DefinitionError, outcome_rates
 from fairdisc_plugins.report import audit
+from fairdisc_plugins.tables import SqlSource
 from tests.browser import browser, page  # noqa: F401
 from tests.report.made_up import ATTACKS, applicants, fair, staff
 
@@ -78,6 +83,41 @@ def test_a_model_is_judged_apart_from_its_data(penalty, status):
     }
 
 
+def test_compas_has_propublicas_error_rates(data_dir):
+    frame = pd.read_csv(data_dir / "compas" / "compas.csv").eval("safety = 11 - decile_score")
+    roles = {"target": "two_year_recid", "favorable_label": 0, "score": "safety", "cutoff": 7}
+    result = audit(frame[["race", "two_year_recid", "safety"]], sensitive="race", **roles)
+    rates = result.results["errors"]["race"].by_group.loc[["African-American", "Caucasian"]]
+    assert rates["fnr"].tolist() == pytest.approx([0.4485, 0.2345], abs=1e-4)
+    assert rates["fpr"].tolist() == pytest.approx([0.2799, 0.4772], abs=1e-4)
+    assert statuses(result, "race")["errors"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("frame", "roles"),
+    [
+        (applicants(2000, penalty=0.8).drop(columns="race"), HIRED | MODEL),
+        (
+            staff(2000, gap=0.09).iloc[:, :3],
+            {"target": "pay", "strata": "level", "ignore": "level"},
+        ),
+    ],
+    ids=["model", "amount"],
+)
+def test_engines_and_counted_rows_give_the_same_findings(frame, roles, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        frame.to_sql("t", connection, index=False)
+    expected = [(f.check, f.status, pytest.approx(f.value)) for f in audit(frame, **roles).findings]
+    counted = frame.value_counts().reset_index()
+    for result in (
+        audit(pl.from_pandas(frame), **roles),
+        audit(SqlSource(f"sqlite:///{tmp_path}/a.db", table="t"), **roles),
+        audit(counted, weights="count", weight_type="frequency", **roles),
+    ):
+        assert [(f.check, f.status, f.value) for f in result.findings] == expected
+        assert result.status == "fail"
+
+
 def test_a_cutoff_gives_the_same_decisions():
     frame = applicants(penalty=0.8)[["sex", "hired", "chance", "decision"]]
     labelled = audit(frame.drop(columns="chance"), sensitive="sex", prediction="decision", **HIRED)
@@ -96,6 +136,13 @@ def test_calibration_is_skipped_for_another_scale_but_not_for_a_stray():
     frame.loc[:9, "chance"] = 9
     stray = audit(frame, sensitive="sex", score="chance", **HIRED)
     assert statuses(stray)["calibration"] == "unchecked"
+
+
+def test_a_small_gap_in_scoring_rates_that_is_a_large_ratio_is_pointed_out():
+    points = np.r_[np.arange(4000) < 160, np.arange(4000) < 400].astype(int)
+    frame = pd.DataFrame({"sex": np.repeat(["F", "M"], 4000), "points": points})
+    assert "their ratio is 0.40" in repr(audit(frame, sensitive="sex", score="points"))
+    assert audit(frame, sensitive="sex", score="points", cutoff=1).status == "fail"
 
 
 def test_a_models_outputs_are_not_features():
