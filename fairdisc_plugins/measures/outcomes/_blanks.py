@@ -10,13 +10,13 @@ from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio, shares_of
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.roles import ComparedGroups
 from fairdisc_plugins.stats.contrast import Contrast
-from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
+from fairdisc_plugins.tables import MIN_NAMED_ROWS, Coding, Counts
 from fairdisc_plugins.verdicts import Blanks
 
 Value: TypeAlias = Callable[[Floats, Floats, Ints], Floats]
 """A comparison's value, from its two groups' weights (pairs x ... x labels) and its places."""
 
-_WORTH_FILLING = 0.5
+_WORTH_FILLING, _UNEVEN_STRATA = 0.5, 0.02
 _STEPS = (0.25, 0.5, 0.75, 1.0)
 
 
@@ -103,6 +103,30 @@ def blank_labels(
     return [
         Blanks(places, np.minimum(*found), np.maximum(*found), p_values, lambda _: clause, False)
     ]
+
+
+def groups_without_stratum(groups: ComparedGroups, counts: Counts, is_blank: Flags) -> list[str]:
+    """A blank stratum is a stratum, so a group's own blanks would find few counterparts and drop
+    out of the comparison, however they fare. `counts` are groups x strata."""
+    sides = counts.map(lambda values: values @ np.column_stack([~is_blank, is_blank]))
+    own, rest = sides.shares[:, 1], sides.rest().shares[:, 1]
+    is_uneven = ~groups.is_small & (own > rest + _UNEVEN_STRATA)
+    if is_uneven.any():
+        is_uneven &= Contrast(sides, sides.rest()).p_values() < 0.001
+    return [
+        f"A stratum column is blank for {own[g]:.0%} of {quoted(groups.labels[g])}, but for "
+        f"{rest[g]:.0%} of the others, so those rows cannot be compared with their like."
+        for g in np.flatnonzero(is_uneven)
+    ]
+
+
+def blank_strata(codings: Sequence[Coding]) -> Flags:
+    """For each combination of the codings' codes, in order, whether one of them is blank."""
+    is_blank = np.zeros(1, bool)
+    for coding in codings:
+        is_missing = np.arange(coding.n_codes) == coding.missing_code
+        is_blank = np.logical_or.outer(is_blank, is_missing).ravel()
+    return is_blank
 
 
 def _add(weights: Floats, extra: Floats, label: int) -> Floats:

@@ -53,6 +53,7 @@ RATES = {
     "precision": Rate("precision", YES, of_outcomes=True),
     "fdr": Rate("false discovery rate", YES, of_outcomes=True, of_no=True),
 }
+REFUSAL_RATE = Rate("refusal rate", None, of_no=True)
 _RATES_OF = {
     "demographic_parity": ["selection_rate"],
     "equal_opportunity": ["tpr"],

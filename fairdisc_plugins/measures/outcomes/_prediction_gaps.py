@@ -1,5 +1,6 @@
 """How a classifier's decisions and errors differ between groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -13,11 +14,16 @@ from fairdisc_plugins._utils.arrays import ratio
 from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._blanks import (
+    BlankCells,
+    blank_strata,
+    groups_without_stratum,
+)
 from fairdisc_plugins.measures.outcomes._error_rates import (
     BLANK,
     NO,
     RATES,
+    REFUSAL_RATE,
     YES,
     GapMetric,
     Rate,
@@ -26,10 +32,13 @@ from fairdisc_plugins.measures.outcomes._error_rates import (
     rates_in,
 )
 from fairdisc_plugins.measures.outcomes._impact import impact_table
+from fairdisc_plugins.measures.outcomes._judged_by_metric import JudgedByMetric
 from fairdisc_plugins.measures.outcomes._rate_comparisons import (
     compare_rates,
     groups_without_counterparts,
     groups_without_rate,
+    is_adverse_rare,
+    strata_that_decide,
     without_rare_rates,
 )
 from fairdisc_plugins.roles import (
@@ -46,11 +55,11 @@ from fairdisc_plugins.roles import (
 )
 from fairdisc_plugins.stats.rates import lower_over_higher, rate_gap, rate_ratio, rates_of
 from fairdisc_plugins.tables import Counts, WeightType, as_table, respelling_notes
-from fairdisc_plugins.verdicts import Evidence, Judged
+from fairdisc_plugins.verdicts import Evidence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PredictionGaps(Judged, Plottable):
+class PredictionGaps(JudgedByMetric, Plottable):
     """A gap is the largest group's rate less the smallest's. A group with under five rows for a
     rate is left out of that gap, and a gap with fewer than two groups is NaN."""
 
@@ -61,6 +70,8 @@ class PredictionGaps(Judged, Plottable):
     prediction: str
     notes: list[str]
     has_strata: bool = False
+    compare_adverse: bool = True
+    unjudged: Sequence[str] = ()
 
     @cached_property
     def counts(self) -> Counts:
@@ -142,9 +153,15 @@ class PredictionGaps(Judged, Plottable):
         assert metric is not None
         if self.target is None and needs_target(metric):
             raise DefinitionError(f"{metric} needs the true outcome, so name the target column.")
-        comparisons, unjudged, faults = [], [], self._constant_but_for_blanks()
+        comparisons, unjudged, faults = [], [*self.unjudged], self._constant_but_for_blanks()
+        faults += strata_that_decide(
+            self._table(RATES["selection_rate"], self.has_strata), self.prediction
+        )
         kind = "ratio" if is_ratio(metric) else "gap"
-        for rate in rates_in(metric):
+        rates = rates_in(metric)
+        if metric == "demographic_parity_ratio" and self.compare_adverse:
+            rates += [REFUSAL_RATE] * is_adverse_rare(self.groups, self._table(rates[0]))
+        for rate in rates:
             table, blanks = (
                 self._table(rate._replace(of_no=False), self.has_strata),
                 self._blanks(rate),
@@ -230,6 +247,7 @@ def prediction_gaps(
     strata: Columns | None = None,
     min_group_share: float = 0.0,
     exclude_groups: Any = (),
+    compare_adverse: bool = True,
     weights: str | ArrayLike | None = None,
     weight_type: WeightType | None = None,
     clusters: str | None = None,
@@ -261,7 +279,8 @@ def prediction_gaps(
     codings, notes = choose_strata(table, within, columns)
     # Outcomes often arrive long after the decisions, so a batch may have none yet.
     known = [profile.column for profile in table.profiles(targets) if profile.distinct]
-    labels = choose_favorable(table, [*known, prediction][0], favorable_label)[0]
+    labelled = [*known, *[prediction] * (cutoff is None)]
+    labels = choose_favorable(table, labelled[0], favorable_label)[0] if labelled else []
     truth = read_outcomes(table, known[0], labels, must_occur=cutoff is not None) if known else None
     if cutoff is None:
         decisions = read_decisions(table, prediction, labels, truth)
@@ -288,4 +307,16 @@ def prediction_gaps(
         )
     if not counts.rows[..., :BLANK].sum(axis=(0, 1, 2)).all():
         notes.append(f"{quoted(prediction)} gives everyone the same decision.")
-    return PredictionGaps(compared, counts, [*targets, None][0], prediction, notes, bool(within))
+    unjudged = groups_without_stratum(
+        compared, counts.sum(axis=3).sum(axis=2), blank_strata(codings)
+    )
+    return PredictionGaps(
+        compared,
+        counts,
+        [*targets, None][0],
+        prediction,
+        notes,
+        bool(within),
+        compare_adverse,
+        unjudged,
+    )

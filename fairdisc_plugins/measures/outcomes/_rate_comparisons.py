@@ -13,6 +13,8 @@ from fairdisc_plugins.stats.rates import RateFunction, rates_of
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
 from fairdisc_plugins.verdicts import Comparisons, Description
 
+_NEARLY_ALL_OF_BEST, _NEARLY_ALL = 0.9, 0.8
+
 
 def without_rare_rates(counts: Counts, groups: ComparedGroups) -> Counts:
     """Empty each group that has under five rows here, as its rate would tell of single people."""
@@ -72,6 +74,8 @@ def compare_rates(
             labels, rates = labels[::-1], rates[::-1]
         (a, b), (own, other) = labels, 1 - rates if of_no else rates
         lead, within = ("Within strata, ", " within strata") if found.has_strata else ("", "")
+        if is_one_way[place] and found.rates[0, place] > found.rates[1, place]:
+            within += f", with {quoted(a)} counted as no better off,"
         return Description(
             f"{short(a, 30)} against {short(b, 30)}: {name}",
             measure(quoted(a), quoted(b)) + within,
@@ -89,6 +93,13 @@ def compare_rates(
         describe=describe,
         blanks=[*uneven, *blank_labels(groups, counts, pairs, value)],
     )
+
+
+def is_adverse_rare(groups: ComparedGroups, two_way: Counts) -> bool:
+    """Two rates near 100% have a ratio near 1, however much more often one group loses out."""
+    overall = rates_of(two_way.sum(axis=0)[None])[0]
+    best = np.nan_to_num(rates_of(two_way)[groups.is_benchmark]).max(initial=0)
+    return bool(best > _NEARLY_ALL_OF_BEST and overall > _NEARLY_ALL)
 
 
 def standings(counts: Counts) -> Floats:
@@ -121,11 +132,24 @@ def groups_without_counterparts(groups: ComparedGroups, counts: Counts) -> list[
     ]
 
 
+def strata_that_decide(counts: Counts, column: str) -> list[str]:
+    """A sentence if the strata alone tell every answer, as a copy of the column would."""
+    if counts.rows.ndim == 2:
+        return []
+    is_held = counts.rows.any(axis=0)
+    is_decided = is_held.any(axis=0).all() and not is_held.all(axis=1).any()
+    sentence = (
+        f"The strata alone decide {quoted(column)}, so groups cannot differ within them. Leave "
+        "out any stratum column that follows from it."
+    )
+    return [sentence] * bool(is_decided)
+
+
 def _without_strata(found: RatePairs, place: int) -> str:
     one = RatePairs(found.counts, found.first[[place]], found.second[[place]])
     gap = np.ptp(rates_of(found.counts.sum(axis=1))[[one.first[0], one.second[0]]])
     [share] = explained_share(one)
-    explained = f"{share:.0%}" if 0 < share < 1 else "all" if share >= 1 else "none"
+    explained = "all" if share >= 0.995 else f"{share:.0%}" if share > 0.005 else "none"
     n_unmatched = one.unmatched_rows.sum()
     unmatched = f", and {counted(n_unmatched, 'row has', 'rows have')} no counterpart"
     return (

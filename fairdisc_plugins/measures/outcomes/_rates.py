@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,26 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.arguments import Columns
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
-from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._blanks import (
+    BlankCells,
+    blank_strata,
+    groups_without_stratum,
+)
 from fairdisc_plugins.measures.outcomes._impact import benchmark_of, impact_table
 from fairdisc_plugins.measures.outcomes._rate_comparisons import (
     compare_rates,
     groups_without_counterparts,
     groups_without_rate,
+    is_adverse_rare,
+    strata_that_decide,
     without_rare_rates,
 )
 from fairdisc_plugins.roles import (
+    MIN_GROUP_ROWS,
     ComparedGroups,
     GroupBins,
     GroupChoice,
@@ -34,10 +42,17 @@ from fairdisc_plugins.roles import (
     read_outcomes,
 )
 from fairdisc_plugins.stats.rates import lower_over_higher, rate_ratio, rates_of
-from fairdisc_plugins.tables import Counts, Groups, Label, WeightType, as_table, respelling_notes
+from fairdisc_plugins.tables import (
+    MIN_NAMED_ROWS,
+    Counts,
+    Groups,
+    Label,
+    WeightType,
+    as_table,
+    respelling_notes,
+)
 from fairdisc_plugins.verdicts import Comparisons, Evidence, Judged, Rule, refuse_metric
 
-_NEARLY_ALL_OF_BEST, _NEARLY_ALL = 0.9, 0.8
 _RATIOS = {
     "favourable": "the ratio of the favourable rate of {} to that of {}",
     "adverse": "the ratio of the adverse rate of {1} to that of {0}",
@@ -56,6 +71,7 @@ class OutcomeRates(Judged, Plottable):
     by_column: "dict[str, OutcomeRates]" = field(default_factory=dict)
     """Where the groups are intersections, the same for each of their columns alone."""
     compare_adverse: bool = True
+    unjudged: Sequence[str] = ()
 
     @cached_property
     def two_way(self) -> Counts:
@@ -128,7 +144,8 @@ class OutcomeRates(Judged, Plottable):
                 of_no=kind == "adverse",
             )
             for kind, wording in _RATIOS.items()
-            if kind == "favourable" or self._is_adverse_rare
+            if kind == "favourable"
+            or (self.compare_adverse and is_adverse_rare(self.groups, self.two_way))
         ]
         found = self.evidence_of(ratios[0], groups_without_counterparts(self.groups, counts))
         return replace(found, comparisons=ratios, equal=1.0, is_floor=True, subject="group_a")
@@ -136,24 +153,25 @@ class OutcomeRates(Judged, Plottable):
     def evidence_of(self, comparisons: Comparisons, unjudged: Sequence[str] = ()) -> Evidence:
         """Some comparisons of these outcomes, with whatever keeps a group from being judged."""
         self.outcomes.require_unfavorable()
-        needs = f"with a value of {quoted(self.outcomes.coding.column)}"
+        column = self.outcomes.coding.column
+        needs = f"with a value of {quoted(column)}"
         return Evidence(
             [comparisons],
             [self.groups],
-            unjudged=[*groups_without_rate(self.groups, self.two_way, "rate", needs), *unjudged],
-            faults=self.blanks.lost_groups(self.groups),
+            unjudged=[
+                *groups_without_rate(self.groups, self.two_way, "rate", needs),
+                *unjudged,
+                *self.unjudged,
+            ],
+            faults=[
+                *self.blanks.lost_groups(self.groups),
+                *strata_that_decide(self.by_stratum or self.two_way, column),
+            ],
         )
 
     def __repr__(self) -> str:
         table = self.by_group.round(3).to_string(max_rows=40)
         return "\n".join([table, f"Each ratio is to {quoted(self.benchmark)}.", *self.notes])
-
-    @property
-    def _is_adverse_rare(self) -> bool:
-        """Two rates near 100% have a ratio near 1, however much more often one group loses out."""
-        overall = rates_of(self.two_way.sum(axis=0)[None])[0]
-        best = self.rates[self.groups.is_benchmark].max()
-        return self.compare_adverse and best > _NEARLY_ALL_OF_BEST and overall > _NEARLY_ALL
 
 
 def outcome_rates(
@@ -209,20 +227,41 @@ def outcome_rates(
     codings, strata_notes = choose_strata(table, within, [*group_columns, target])
     notes += strata_notes + respelling_notes([*found.codings, outcomes.coding])
 
-    def count(found: Groups, choice: GroupChoice) -> OutcomeRates:
-        joint = table.joint_counts(found, [*codings, outcomes.coding])
-        joint = joint.map(lambda values: values.reshape(len(found), -1, outcomes.coding.n_codes))
+    def count(found: Groups, joint: Counts, choice: GroupChoice) -> OutcomeRates:
         compared = ComparedGroups.of(found, joint.rows.sum(axis=1) @ outcomes.is_known, choice)
         joint, own = compared.merge(joint), [*binning_notes(found), *compared.notes]
         if n_rows := np.sum(joint.rows @ ~outcomes.is_known):
             own.append(f"Left out for a missing {quoted(target)}: {counted(n_rows, 'row')}.")
         by_stratum = without_rare_rates(outcomes.split(joint), compared) if within else None
-        return OutcomeRates(compared, outcomes, joint.sum(axis=1), notes + own, by_stratum)
+        unjudged = groups_without_stratum(compared, joint.sum(axis=2), blank_strata(codings))
+        return OutcomeRates(
+            compared, outcomes, joint.sum(axis=1), notes + own, by_stratum, unjudged=unjudged
+        )
 
-    result, by_column = count(found, choice), {}
-    for j, coding in enumerate(found.codings if len(found.codings) > 1 else ()):
+    joint = table.joint_counts(found, [*codings, outcomes.coding])
+    joint = joint.map(lambda values: values.reshape(len(found), -1, outcomes.coding.n_codes))
+    result, by_column = count(found, joint, choice), {}
+    alone = [table.groups([coding]) for coding in found.codings if len(found.codings) > 1]
+    places = [part.locate(found.codes[:, [j]]) for j, part in enumerate(alone)]
+    rows = joint.rows.sum(axis=1) @ outcomes.is_known
+    is_kept = ~_told_by_subtraction(rows, places)
+    for j, part in enumerate(alone):
         place = result.groups.reference
-        own = replace(choice, reference=None if place is None else result.groups.parts[place][j])
+        reference = None if place is None else result.groups.parts[place][j]
+        members = ((places[j] == np.arange(len(part))[:, None]) & is_kept) + 0.0
+        merged = joint.map(partial(np.einsum, "ij,jkl->ikl", members, optimize=True))
         with suppress(DataError):  # One of the columns may hold only one group.
-            by_column[coding.column] = count(table.groups([coding]), own)
+            by_column[part.columns[0]] = count(part, merged, replace(choice, reference=reference))
+    if by_column and not is_kept.all():
+        result.notes.append(
+            f"Intersections of under {MIN_NAMED_ROWS} rows are also left out of each column's own "
+            "table, or their outcomes could be worked out from it."
+        )
     return replace(result, by_column=by_column, compare_adverse=compare_adverse)
+
+
+def _told_by_subtraction(rows: Floats, places: Sequence[Ints]) -> Flags:
+    """The rare intersections, if one column's group less its named ones leaves only a few rows."""
+    is_rare = (rows < MIN_NAMED_ROWS) & (rows.sum() >= MIN_GROUP_ROWS)
+    left = np.concatenate([[], *(np.bincount(place, rows * is_rare) for place in places)])
+    return np.asarray(is_rare & ((left > 0) & (left < MIN_NAMED_ROWS)).any())
