@@ -2,6 +2,8 @@ from .errors import DataError as DataError
 from .errors import DefinitionError as DefinitionError
 from .errors import FairdiscError as FairdiscError
 from .gates import run_suite as run_suite
+from .gates import run_suite_by as run_suite_by
+from .history import read_history as read_history
 from .latent import LatentClassModel as LatentClassModel
 from .measures import Baseline as Baseline
 from .measures import discrepancy_drift as discrepancy_drift

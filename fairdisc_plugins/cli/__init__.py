@@ -9,6 +9,7 @@ from fairdisc_plugins.cli._check import check
 from fairdisc_plugins.cli._compare import compare
 from fairdisc_plugins.cli._debias import debias
 from fairdisc_plugins.cli._demo import demo
+from fairdisc_plugins.cli._history import history
 from fairdisc_plugins.cli._init import init
 from fairdisc_plugins.cli._running import Commands, run
 from fairdisc_plugins.cli._terminal import say
@@ -45,6 +46,7 @@ def _shared_options(
 
 app.command()(audit)
 app.command()(check)
+app.command()(history)
 app.command()(debias)
 app.command()(compare)
 app.command()(init)

@@ -9,6 +9,7 @@ from pydantic.v1 import Field
 from fairdisc_plugins.errors import FairdiscError
 from fairdisc_plugins.expectations import _internals as inside
 from fairdisc_plugins.expectations._data_docs import explain, observed_in_words
+from fairdisc_plugins.expectations._history import run_in_checkpoint
 from fairdisc_plugins.expectations._metric import BATCH_METRIC
 from fairdisc_plugins.gates._gate import Gate, Judgement, status_of
 
@@ -37,7 +38,7 @@ class FairnessExpectation(inside.ExpectationHooks, Gate):  # type: ignore[misc]
         if isinstance(batch := metrics[BATCH_METRIC], FairdiscError):
             result = Judgement.unchecked(self, str(batch)).to_dict()
         else:
-            result = self.run(batch).to_dict()
+            result = run_in_checkpoint(self, batch)
         return {"success": self.accepts(status_of(result["details"])), "result": result}
 
     def _unused(self) -> Iterator[tuple[str, str]]:

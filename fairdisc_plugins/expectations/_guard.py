@@ -14,6 +14,7 @@ from fairdisc_plugins._utils.files import write_text
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.expectations import _internals as inside
 from fairdisc_plugins.expectations import store
+from fairdisc_plugins.expectations._history import with_history
 from fairdisc_plugins.gates import Gate
 from fairdisc_plugins.gates._suite import empty_suite
 
@@ -112,3 +113,4 @@ def add_hooks() -> None:
     inside.check_store_calls()
     inside.wrap(inside.ExpectationsStore, "serialize", _guard_before_saving)
     inside.wrap(inside.SuiteValidator, "validate_expectation_suite", _refuse_empty_suite)
+    inside.around_validation(with_history)

@@ -99,6 +99,23 @@ def wrap(owner: type, name: str, before: Callable[..., None]) -> None:
     setattr(owner, name, wrapped)
 
 
+def around_validation(manager: Callable[..., Any]) -> None:
+    """Validate each suite within `manager(suite, parameters, identify)`, where `identify` gives the
+    name of the batch's asset and the batch's own identifiers."""
+    method = SuiteValidator.validate_expectation_suite
+
+    @functools.wraps(method)
+    def wrapped(self: Any, expectation_suite: Any, expectation_parameters: Any = None) -> Any:
+        def identify() -> tuple[str, dict[str, Any]]:
+            batch = self._wrapped_validator.active_batch_definition
+            return batch.data_asset_name, dict(batch.batch_identifiers)
+
+        with manager(expectation_suite, expectation_parameters or {}, identify):
+            return method(self, expectation_suite, expectation_parameters)
+
+    SuiteValidator.validate_expectation_suite = wrapped  # type: ignore[method-assign]
+
+
 def context_of(store: ExpectationsStore) -> Any:
     """The context that a store belongs to, or None. Older releases know only the current one."""
     with suppress(gx.exceptions.DataContextRequiredError):

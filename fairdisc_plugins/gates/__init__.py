@@ -1,6 +1,7 @@
 """Each gate, once, and the running of suites. Nothing here needs Great Expectations."""
 
 from fairdisc_plugins.gates._audit import audit_gate, audit_topics
+from fairdisc_plugins.gates._backfill import run_suite_by
 from fairdisc_plugins.gates._batch import Batch
 from fairdisc_plugins.gates._discrepancy import ExpectMaxGroupDiscrepancyToBeBelow
 from fairdisc_plugins.gates._drift import ExpectGroupDiscrepancyDriftToBeBelow
@@ -49,4 +50,5 @@ __all__ = [
     "audit_topics",
     "needed_columns",
     "run_suite",
+    "run_suite_by",
 ]

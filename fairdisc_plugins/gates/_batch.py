@@ -1,8 +1,10 @@
 """Some data, opened once for all the gates that check it."""
 
+from functools import cached_property
 from typing import Any
 
 from fairdisc_plugins.gates._conditions import Condition, rows_where
+from fairdisc_plugins.history import digest_of_rows
 from fairdisc_plugins.tables import Table, WeightType, as_table
 
 
@@ -13,6 +15,11 @@ class Batch:
     def __init__(self, data: Any) -> None:
         self.data = data
         self._tables: dict[str, Table] = {}
+
+    @cached_property
+    def digest(self) -> bytes | None:
+        """By which a history knows the same rows under another key."""
+        return digest_of_rows(self.data)
 
     def table(
         self,

@@ -152,15 +152,19 @@ class Gate(BaseModel):
         own rows, weights and clusters. What cannot be checked gives a verdict that says so."""
         result = None
         try:
-            if parameters := [name for name, value in self if is_parameter(value)]:
-                raise DefinitionError(f"{parameters[0]} is a suite parameter, and has no value.")
-            # A field may have been set since the gate was made.
-            self._check_arguments()
-            self._refuse_unused()
-            result = self.measure(data if isinstance(data, Table) else self._open(data))
+            self.check_ready()
+            result = self.measure(data if isinstance(data, Table) else self.open(data))
             return Judgement(self, self.judge(result), result)
         except FairdiscError as error:
             return Judgement.unchecked(self, str(error), result)
+
+    def check_ready(self) -> None:
+        """Raises a `DefinitionError` if its arguments keep it from running."""
+        if parameters := [name for name, value in self if is_parameter(value)]:
+            raise DefinitionError(f"{parameters[0]} is a suite parameter, and has no value.")
+        # A field may have been set since the gate was made.
+        self._check_arguments()
+        self._refuse_unused()
 
     def accepts(self, status: Status) -> bool:
         """Whether a verdict lets the data through, before its severity is weighed."""
@@ -220,7 +224,8 @@ class Gate(BaseModel):
         BaseModel.__init__(self, **arguments)
         self._check_arguments()
 
-    def _open(self, data: Any) -> Table:
+    def open(self, data: Any) -> Table:
+        """The rows that it checks, with their weights and clusters."""
         batch = data if isinstance(data, Batch) else Batch(data)
         condition = read_condition(self.row_condition)
         return batch.table(condition, self.weight_column, self.weight_type, self.cluster_column)
@@ -276,6 +281,7 @@ class Judgement:
         if checked:
             shared = ("n_failed", "n_inconclusive", "rows_needed", "example", "findings")
             details |= plain({name: getattr(verdict, name) for name in shared})
+        if checked and self.result is not None:
             details |= plain(self.gate.details(self.result, verdict))
         return {"observed_value": plain(verdict.observed), "details": details}
 

@@ -2,7 +2,8 @@
 
 import json
 import xml.etree.ElementTree as ET
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from fairdisc_plugins._utils.printable import printable
@@ -80,6 +81,20 @@ class SuiteResult:
             "suite", "The suite and the data can be read.", "unchecked", "critical", True, reason
         )
         return cls(suite, [check])
+
+    @classmethod
+    def of_batches(cls, results: Mapping[str, Self]) -> Self:
+        """Every batch's checks, each under its batch's key."""
+        checks = [
+            replace(
+                check,
+                description=f"{key}: {check.description}",
+                details={"batch": key} | check.details,
+            )
+            for key, result in results.items()
+            for check in result.checks
+        ]
+        return cls(next(iter(results.values())).suite, checks)
 
     @property
     def status(self) -> Status:

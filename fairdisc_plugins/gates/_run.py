@@ -5,17 +5,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fairdisc_plugins._utils.wording import short
+from fairdisc_plugins._utils.wording import argument, short
+from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.gates._arguments import digest
 from fairdisc_plugins.gates._batch import Batch
-from fairdisc_plugins.gates._gate import GATES, Gate, Judgement
-from fairdisc_plugins.gates._results import Check, SuiteResult, unexpected_error
+from fairdisc_plugins.gates._gate import GATES, Gate
+from fairdisc_plugins.gates._plans import subjects
+from fairdisc_plugins.gates._recorded import run_alone, run_recorded
+from fairdisc_plugins.gates._results import Check, SuiteResult
 from fairdisc_plugins.gates._suite import Entry, Suite, through_gx
+from fairdisc_plugins.history import batch_key
 
 _LONGEST_ARGUMENT = 200
 
 
-def run_suite(data: Any, suite: Any, *, parameters: Mapping[str, Any] | None = None) -> SuiteResult:
+def run_suite(
+    data: Any,
+    suite: Any,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    history: Any = None,
+    batch: Any = None,
+) -> SuiteResult:
     """Run a suite on any data that a measure takes.
 
     Parameters
@@ -24,6 +35,10 @@ def run_suite(data: Any, suite: Any, *, parameters: Mapping[str, Any] | None = N
         The path of a suite file, a GX suite, or a list of gates and GX expectations.
     parameters
         The values of the suite's parameters.
+    history, batch
+        A SQLite file or a SQLAlchemy URL in which each gate keeps its counts and verdicts, and the
+        key of this batch: a date, a number or text. Gates then judge the latest batches together.
+        A key that comes again replaces its batch.
 
     Examples
     --------
@@ -34,20 +49,33 @@ def run_suite(data: Any, suite: Any, *, parameters: Mapping[str, Any] | None = N
     >>> run_suite(load_adult(), [gate]).status
     'fail'
     """
-    filled = Suite.of(suite).filled(parameters)
-    expectations, batch = filled.build(), Batch(data)
+    if (history is None) != (batch is None):
+        raise DefinitionError(
+            f"Give {argument('history')} and {argument('batch')} together. The key is what keeps "
+            "a retry from counting twice."
+        )
+    key, filled = "" if batch is None else batch_key(batch), Suite.of(suite).filled(parameters)
+    expectations, rows = filled.build(), Batch(data)
     # Opening the data first names a missing table or an empty batch, which built-ins would pass.
-    batch.table()
-    for_gx = {i: item for i, item in enumerate(expectations) if not _runs_here(item)}
-    by_gx = through_gx().run(data, for_gx) if for_gx else {}
-    checks = [by_gx.get(i) or _check(item, batch) for i, item in enumerate(expectations)]
-    return SuiteResult(filled.name, _named_apart(checks, filled.entries))
+    rows.table()
+    gates = {i: item for i, item in enumerate(expectations) if runs_here(item)}
+    for_gx = {i: item for i, item in enumerate(expectations) if i not in gates}
+    checks = through_gx().run(data, for_gx) if for_gx else {}
+    if history is None:
+        results = [run_alone(gate, rows) for gate in gates.values()]
+    else:
+        own = list(gates.values())
+        results = run_recorded(own, subjects(filled.name, own), rows, history, key)
+    checks |= {i: Check.of_gate(gates[i], result) for i, result in zip(gates, results, strict=True)}
+    return SuiteResult(
+        filled.name, named_apart([checks[i] for i in sorted(checks)], filled.entries)
+    )
 
 
 def needed_columns(suite: Suite) -> list[str] | None:
     """The only columns that a suite with no open parameters reads, or None if it may read any."""
     needs = [
-        item.needed_columns() if _runs_here(item) else through_gx().needed_columns(item)
+        item.needed_columns() if runs_here(item) else through_gx().needed_columns(item)
         for item in suite.build()
     ]
     if None in needs:
@@ -55,23 +83,13 @@ def needed_columns(suite: Suite) -> list[str] | None:
     return list(dict.fromkeys(column for need in needs for column in need or [])) or None
 
 
-def _runs_here(item: Any) -> bool:
+def runs_here(item: Any) -> bool:
     """A user's own GX class may change how a gate validates, so it is left to GX."""
     is_users = hasattr(item, "configuration") and item.expectation_type not in GATES
     return isinstance(item, Gate) and not is_users
 
 
-def _check(gate: Gate, batch: Batch) -> Check:
-    try:
-        result = gate.run(batch).to_dict()
-    except Exception as error:
-        # One gate's crash must block, and must not hide the others' results.
-        reason = f"{unexpected_error(type(error).__name__)} Call the gate's `run` to see it."
-        result = Judgement.unchecked(gate, reason).to_dict()
-    return Check.of_gate(gate, result)
-
-
-def _named_apart(checks: Sequence[Check], entries: Sequence[Entry]) -> list[Check]:
+def named_apart(checks: Sequence[Check], entries: Sequence[Entry]) -> list[Check]:
     """CI and orchestrators keep one result for each name, so checks that read alike also show the
     arguments in which they differ and, failing that, a number."""
     alike: dict[str, list[dict[str, Any]]] = {}

@@ -6,9 +6,12 @@ from fairdisc_plugins.verdicts._evidence import Blanks, Comparisons, Description
 from fairdisc_plugins.verdicts._rows_needed import round_up
 from fairdisc_plugins.verdicts._rule import FailWhen, Judged, Rule, refuse_metric
 from fairdisc_plugins.verdicts._verdict import STATUS_WORDS, Finding, Status, Verdict
+from fairdisc_plugins.verdicts._windows import CHECKS_A_YEAR, WINDOWS, Pooled, judge_windows
 
 __all__ = [
+    "CHECKS_A_YEAR",
     "STATUS_WORDS",
+    "WINDOWS",
     "Assessment",
     "Blanks",
     "Comparisons",
@@ -17,10 +20,12 @@ __all__ = [
     "FailWhen",
     "Finding",
     "Judged",
+    "Pooled",
     "Rule",
     "Status",
     "Verdict",
     "adjusted_p_values",
+    "judge_windows",
     "refuse_metric",
     "round_up",
 ]

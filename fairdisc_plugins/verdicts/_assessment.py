@@ -1,7 +1,7 @@
 """Every comparison of a gate, sorted into pass, fail and undecided."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class Assessment:
     threshold: float
     significance: float | None
     needs_proof: bool
+    looks: float = field(default=1.0, kw_only=True)
+    """How many such assessments share the error rate of failing."""
 
     @cached_property
     def values(self) -> Floats:
@@ -78,11 +80,12 @@ class Assessment:
         found = np.empty(len(chosen))
         for part, places, where in self._by_part(chosen):
             found[where] = part.p_values(places)
-        return np.minimum(found / self._shares[chosen], 1.0)
+        return np.minimum(found * self.looks / self._shares[chosen], 1.0)
 
     def best_case(self, chosen: Ints) -> Floats:
         """The bound on the side of equality."""
-        return self._bound(chosen, self._level * self._shares[chosen], self.evidence.is_floor)
+        levels = self._level * self._shares[chosen] / self.looks
+        return self._bound(chosen, levels, self.evidence.is_floor)
 
     def worst_case(self, chosen: Ints) -> Floats:
         return self._bound(chosen, np.full(len(chosen), self._level), not self.evidence.is_floor)
@@ -129,7 +132,7 @@ class Assessment:
             widths / -ndtri(level),
             refit_errors[chosen],
             level,
-            level * self._shares[chosen] / 2,
+            level * self._shares[chosen] / self.looks / 2,
             abs(self.threshold - self.evidence.equal),
             self.needs_proof,
         )
@@ -153,7 +156,7 @@ class Assessment:
         lowest, highest = self.values.copy(), self.values.copy()
         for part, start in zip(self.evidence.comparisons, self._starts, strict=False):
             for blanks in part.blanks:
-                level = _SURELY_UNEVEN if surely else self._level
+                level = _SURELY_UNEVEN / self.looks if surely else self._level
                 is_uneven = blanks.p_values <= level * self._shares[start + blanks.places]
                 is_uneven &= blanks.can_block or not surely
                 np.minimum.at(lowest, start + blanks.places[is_uneven], blanks.lowest[is_uneven])

@@ -35,6 +35,8 @@ class Rule:
     threshold: float
     significance: float | None = 0.05
     fail_when: FailWhen = "beyond_chance"
+    looks: float = 1.0
+    """How many verdicts share the error rate of failing. A pass is a promise about one alone."""
 
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold)
@@ -47,10 +49,17 @@ class Rule:
 
     def assess(self, evidence: Evidence) -> Assessment:
         """Each comparison's standing, for a measure that lists its own failures."""
-        return Assessment(evidence, self.threshold, self.significance, self.fail_when == "proven")
+        needs_proof = self.fail_when == "proven"
+        return Assessment(
+            evidence, self.threshold, self.significance, needs_proof, looks=self.looks
+        )
 
     def judge(self, evidence: Evidence) -> Verdict:
         """Raises a `DataError` if the data cannot answer for a part that matters."""
+        return self._verdict(self.examine(evidence))
+
+    def examine(self, evidence: Evidence) -> Assessment:
+        """As `judge`, but without the words."""
         faults = list(evidence.faults)
         thin = [groups for groups in evidence.groupings if groups.is_sizeable.sum() < 2]
         if thin or all(part.is_small.all() for part in evidence.comparisons):
@@ -63,11 +72,11 @@ class Rule:
         if hidden.any() and not found.fails.any():
             clause = found.describe_blanks(int(hidden.argmax()))
             faults.append(say.sentence(f"{clause}, and filling them could change the verdict"))
-        verdict = self._verdict(found)
         if faults:
+            verdict = self._verdict(found)
             failure = f"What could be compared fails too. {verdict.reason}" * bool(verdict.n_failed)
             raise DataError(say.joined(say.first_few(faults), failure))
-        return verdict
+        return found
 
     def _verdict(self, found: Assessment) -> Verdict:
         evidence = found.evidence

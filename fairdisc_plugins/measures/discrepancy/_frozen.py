@@ -50,8 +50,7 @@ def find_blind_spots(
         return spots
     mixture, scorer, groups = model.mixture, model.scorer_for(rows.table), rows.groups
     profiles = rows.table.profiles(scorer.numbers)
-    centres = mixture.means @ mixture.sizes
-    spreads = np.sqrt((mixture.variances + (mixture.means - centres[:, None]) ** 2) @ mixture.sizes)
+    centres, spreads = usual_ranges(model)
     ranges = [
         Bins.at(profile, [centre - _FAR * spread, centre + _FAR * spread])
         for profile, centre, spread in zip(profiles, centres, spreads, strict=True)
@@ -80,6 +79,14 @@ def find_blind_spots(
                 f"The indicator {quoted(coding.column)} {clause}, which could hide a gap."
             )
     return spots
+
+
+def usual_ranges(model: LatentClasses) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each column that the model reads as a number."""
+    mixture = model.mixture
+    centres = mixture.means @ mixture.sizes
+    variances = (mixture.variances + (mixture.means - centres[:, None]) ** 2) @ mixture.sizes
+    return centres, np.sqrt(variances)
 
 
 def highest_share(share: Floats, size: Floats, level: float) -> Floats:
