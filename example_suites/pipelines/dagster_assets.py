@@ -1,4 +1,8 @@
-"""A Dagster asset check that stops what lies downstream. `BATCH_PATH` names a CSV file."""
+"""A Dagster asset check that stops what lies downstream.
+
+`BATCH_PATH` names a CSV file and `BATCH_DATE` its day. `FAIRNESS_HISTORY` is a SQLite file or a
+database's URL. A run for a day that has been checked replaces that day in the history.
+"""
 
 import os
 from pathlib import Path
@@ -18,7 +22,8 @@ def people() -> pd.DataFrame:
 
 @dg.asset_check(asset=people, blocking=True)
 def is_fair(people: pd.DataFrame) -> dg.AssetCheckResult:
-    result = run_suite(people, SUITE)
+    history, day = os.environ["FAIRNESS_HISTORY"], os.environ["BATCH_DATE"]
+    result = run_suite(people, SUITE, history=history, batch=day)
     return dg.AssetCheckResult(
         passed=not result.blocks,
         description=result.headline,

@@ -27,7 +27,7 @@ from fairdisc_plugins.history import (
     take_tallies,
 )
 from fairdisc_plugins.roles import find_groups
-from fairdisc_plugins.verdicts import Finding, Rule
+from fairdisc_plugins.verdicts import Finding, Rule, Verdict
 
 Result = dict[str, Any]
 """As `Judgement.to_dict` gives it."""
@@ -163,12 +163,19 @@ class Tracked:
         ]
 
     def _judge(self, batch: Counted) -> Result:
+        def told(verdict: Verdict, found: Any) -> Result:
+            # The charts of every slice would take longer than their verdicts.
+            if found is None or batch.key == self._keys[-1] or verdict.outcome == "unchecked":
+                return Judgement(self.gate, verdict, found).to_dict()
+            result = Judgement(self.gate, verdict).to_dict()
+            result["details"]["notes"] = plain(found.notes)
+            return result
+
         if not self.series:
             own, verdict = self._pooling.alone(batch)
-            return Judgement(self.gate, verdict, own.result).to_dict()
-        before, looks = self.series.before(batch.key), self.series.checks_a_year(batch.key)
-        run = self._pooling.judge(batch, before, looks)
-        result = Judgement(self.gate, run.verdict, run.result).to_dict()
+            return told(verdict, own.result)
+        run = self._pooling.judge(batch, self.series.before(batch.key))
+        result = told(run.verdict, run.result)
         if run.notes:
             result["details"]["notes"] = [*result["details"].get("notes", []), *run.notes]
         rows, shares = self._pooling.shares(batch.tally)

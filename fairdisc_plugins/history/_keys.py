@@ -59,8 +59,8 @@ def in_order(arrivals: Mapping[str, float]) -> list[str]:
 
 
 def checks_a_year(keys: Sequence[str]) -> float:
-    """More than one a day, if the latest keys are moments that come that often."""
-    places = [_place(key) for key in keys[-25:]]
+    """More than one a day, if these keys are moments that come that often."""
+    places = [_place(key) for key in keys]
     if len(places) < 2 or any(pattern != "" for pattern, _ in places):
         return CHECKS_A_YEAR
     step = float(np.median(np.diff([numbers[0] for _, numbers in places])))

@@ -1,7 +1,7 @@
 """Judge a batch together with those before it, and decide whether it counts for later ones."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,7 +16,7 @@ from fairdisc_plugins.history._pool import Pool, PooledTable
 from fairdisc_plugins.history._tally import ROWS, Tally, without_rare_sums
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, GroupChoice
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Categories, Groups, Table
-from fairdisc_plugins.verdicts import WINDOWS, Evidence, Rule, Verdict, judge_windows
+from fairdisc_plugins.verdicts import CHECKS_A_YEAR, WINDOWS, Evidence, Rule, Verdict, judge_windows
 
 _NEVER_BY_CHANCE = 1e-6
 _MOST_WITHHELD = 0.05
@@ -29,6 +29,14 @@ class Counted(NamedTuple):
     tally: Tally
     table: Table | None = None
     """The batch's own rows, unless only its tally is at hand."""
+
+
+class Past(NamedTuple):
+    batches: Sequence[tuple[str, Tally]]
+    """Those that count and that a window can reach, newest first."""
+    checks_a_year: float = CHECKS_A_YEAR
+    failing: Collection[str] = ()
+    """If the newest of them failed, the batches that it failed on."""
 
 
 class Assessed(NamedTuple):
@@ -68,10 +76,9 @@ class Pooling:
             own = own._replace(error=error)
         return own, Verdict("unchecked", math.nan, str(own.error))
 
-    def judge(self, batch: Counted, before: Sequence[tuple[str, Tally]], looks: float) -> Run:
-        """`before` is newest first."""
+    def judge(self, batch: Counted, past: Past) -> Run:
         kept = without_rare_sums(batch.tally)
-        keys, tallies, notes = _joinable(batch, before)
+        keys, tallies, notes = _joinable(batch, past.batches)
         own, alone = self.alone(batch)
         if (fault := self._fault(batch, own, tallies[1:])) is not None:
             return Run(Verdict("unchecked", math.nan, fault), None, [batch.key], None, None)
@@ -91,7 +98,8 @@ class Pooling:
                 raise found.error
             return found.evidence
 
-        pooled = judge_windows(self._rule, len(tallies), evidence_of, looks)
+        failing = 1 + sum(key in past.failing for key in keys[1:]) if past.failing else 0
+        pooled = judge_windows(self._rule, len(tallies), evidence_of, past.checks_a_year, failing)
         size = pooled.n_batches if pooled else len(tallies)
         table, found = window(0, size)
         if pooled:

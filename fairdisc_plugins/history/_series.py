@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 
 from fairdisc_plugins.history._keys import checks_a_year, in_order
 from fairdisc_plugins.history._plan import Plan
+from fairdisc_plugins.history._pooling import Past
 from fairdisc_plugins.history._store import Row, Store
 from fairdisc_plugins.history._tally import Tally, read_bins
 from fairdisc_plugins.tables import Bins, Coding, Table, coding_to_json
 from fairdisc_plugins.verdicts import WINDOWS, Status
+
+_FOR_THE_PACE = 24
 
 
 class Subject(NamedTuple):
@@ -69,7 +72,7 @@ class Series:
         last = max(arrivals.values(), default=0.0)
         self._order = in_order({key: last + 1 + k for k, key in enumerate(keys)} | arrivals)
         self._places = {key: k for k, key in enumerate(self._order)}
-        self._tallies: dict[str, Tally | None] = {}
+        self._kept: dict[str, tuple[str, Tally | None]] = {}
         self.rows: list[Row] = []
 
     def codings(self, plan: Plan, table: Table) -> dict[str, Coding]:
@@ -84,26 +87,25 @@ class Series:
         self._bins = self._store.change_bins(self._key, self._bins, new)
         return codings if self._bins == new else self.codings(plan, table)
 
-    def before(self, key: str) -> list[tuple[str, Tally]]:
-        """The counted batches that a window which ends at `key` can reach, newest first."""
+    def before(self, key: str) -> Past:
         place = self._places[key]
         keys = self._order[max(place - WINDOWS[-1] + 1, 0) : place][::-1]
-        if new := [x for x in keys if x not in self._tallies]:
-            texts = self._store.tallies(self._key, new)
-            with self._store.reading():
-                self._tallies |= {
-                    x: Tally.from_json(t) if (t := texts.get(x)) else None for x in new
-                }
-        return [(x, tally) for x in keys if (tally := self._tallies[x])]
-
-    def checks_a_year(self, key: str) -> float:
-        place = self._places[key]
-        return checks_a_year(self._order[max(place - 24, 0) : place + 1])
+        with self._store.reading():
+            for row in self._store.batches(self._key, [x for x in keys if x not in self._kept]):
+                self._kept[row.batch] = (
+                    row.record,
+                    Tally.from_json(row.tally) if row.tally else None,
+                )
+            batches = [(x, tally) for x in keys if (tally := self._kept[x][1])]
+            last = Record(**json.loads(self._kept[batches[0][0]][0])) if batches else None
+        n_failing = last.n_batches if last and last.status == "fail" else 0
+        looks = checks_a_year(self._order[max(place - _FOR_THE_PACE, 0) : place + 1])
+        return Past(batches, looks, {x for x, _ in batches[:n_failing]})
 
     def add(self, key: str, record: Record, tally: Tally | None) -> None:
-        self._tallies[key] = tally
-        fields = {k: None if _is_unknown(v) else v for k, v in vars(record).items()}
-        self.rows.append(Row(self._key, key, json.dumps(fields), tally and tally.to_json()))
+        text = json.dumps({k: None if _is_unknown(v) else v for k, v in vars(record).items()})
+        self._kept[key] = text, tally
+        self.rows.append(Row(self._key, key, text, tally.to_json() if tally else None))
 
 
 def _is_unknown(value: object) -> bool:

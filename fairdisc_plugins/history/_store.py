@@ -24,7 +24,6 @@ _TABLES = {
     "fairdisc_schema": "version INTEGER NOT NULL PRIMARY KEY",
 }
 _SECONDS_FOR_A_LOCK, _SECONDS_TO_CONNECT = 60, 10
-_KEYS_AT_ONCE = 500
 
 Execute: TypeAlias = Callable[..., list[Any]]
 
@@ -109,16 +108,14 @@ class Store:
         query = "SELECT batch, arrived FROM fairdisc_batches WHERE series = :series"
         return dict(self._read(query, series=series))
 
-    def tallies(self, series: str, keys: Sequence[str]) -> dict[str, str | None]:
-        found = {}
-        for start in range(0, len(keys), _KEYS_AT_ONCE):
-            named = {f"k{j}": key for j, key in enumerate(keys[start : start + _KEYS_AT_ONCE])}
-            query = (
-                "SELECT batch, tally FROM fairdisc_batches WHERE series = :series AND batch IN "
-                f"({', '.join(f':{name}' for name in named)})"
-            )
-            found.update(self._read(query, series=series, **named))
-        return found
+    def batches(self, series: str, keys: Sequence[str]) -> list[Row]:
+        if not (named := {f"k{j}": key for j, key in enumerate(keys)}):
+            return []
+        query = (
+            "SELECT series, batch, record, tally FROM fairdisc_batches WHERE series = :series "
+            f"AND batch IN ({', '.join(f':{name}' for name in named)})"
+        )
+        return [Row(*row) for row in self._read(query, series=series, **named)]
 
     def put(self, rows: Sequence[Row]) -> None:
         """Add these batches, or replace them, all or none."""

@@ -56,7 +56,7 @@ class Rule:
 
     def judge(self, evidence: Evidence) -> Verdict:
         """Raises a `DataError` if the data cannot answer for a part that matters."""
-        return self._verdict(self.examine(evidence))
+        return self.conclude(self.examine(evidence))
 
     def examine(self, evidence: Evidence) -> Assessment:
         """As `judge`, but without the words."""
@@ -73,12 +73,13 @@ class Rule:
             clause = found.describe_blanks(int(hidden.argmax()))
             faults.append(say.sentence(f"{clause}, and filling them could change the verdict"))
         if faults:
-            verdict = self._verdict(found)
+            verdict = self.conclude(found)
             failure = f"What could be compared fails too. {verdict.reason}" * bool(verdict.n_failed)
             raise DataError(say.joined(say.first_few(faults), failure))
         return found
 
-    def _verdict(self, found: Assessment) -> Verdict:
+    def conclude(self, found: Assessment) -> Verdict:
+        """The verdict on what `examine` found."""
         evidence = found.evidence
         failed: Ints = np.flatnonzero(found.fails)
         strength = found.values[failed] if self.significance is None else found.best_case(failed)

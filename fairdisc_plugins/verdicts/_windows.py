@@ -43,9 +43,16 @@ class _Window(NamedTuple):
 
 
 def judge_windows(
-    rule: Rule, n_batches: int, evidence_of: EvidenceOf, checks_a_year: float = CHECKS_A_YEAR
+    rule: Rule,
+    n_batches: int,
+    evidence_of: EvidenceOf,
+    checks_a_year: float = CHECKS_A_YEAR,
+    failing: int = 0,
 ) -> Pooled | None:
-    """None if even all the batches are too small to judge."""
+    """None if even all the batches are too small to judge.
+
+    If the last check failed, `failing` is how many batches there are from the first of those on.
+    """
     assert rule.significance is not None
     yearly = replace(rule, looks=checks_a_year * len(WINDOWS))
     strict = replace(yearly, significance=rule.significance * _SECOND_CHANCE)
@@ -65,11 +72,13 @@ def judge_windows(
             break
         if found.fails.any():
             if not any(_is_mended(found, size, later, strict, evidence_of) for later in seen):
-                return Pooled(yearly.judge(evidence), size)
+                return Pooled(_judged(yearly, found), size)
             remark = "Earlier batches failed, and these are clearly better."
         elif n_clean == len(seen):
             n_clean += 1
         seen.append(_Window(size, found))
+    if failing and (held := _still_failing(rule, failing, seen, strict, evidence_of)):
+        return held
     if not (clean := seen[:n_clean]):
         return fault
 
@@ -85,13 +94,39 @@ def judge_windows(
         is_blank = window.size == 1 and window.found.rests_on_blanks().any()
         is_suspect = window.size <= chosen.size and plain.assess(window.found.evidence).fails.any()
         if is_blank or (is_suspect and (window is not chosen or window.found.is_small.any())):
-            verdict = yearly.judge(window.found.evidence)
+            verdict = _judged(yearly, window.found)
             doubt = "Some groups may differ, but not yet beyond the chance of a year of checks."
             is_told = verdict.outcome == "inconclusive"
             reason = verdict.reason if is_told else say.joined(doubt, verdict.reason)
             return Pooled(replace(verdict, outcome="inconclusive", reason=reason), window.size)
-    verdict = yearly.judge(chosen.found.evidence)
+    verdict = _judged(yearly, chosen.found)
     return Pooled(replace(verdict, reason=say.joined(verdict.reason, remark)), chosen.size)
+
+
+def _judged(yearly: Rule, found: Assessment) -> Verdict:
+    verdict = yearly.conclude(found)
+    allowance = "The test allows for a year of checks." * (verdict.outcome != "pass")
+    return replace(verdict, reason=say.joined(verdict.reason, allowance))
+
+
+def _still_failing(
+    rule: Rule, size: int, seen: list[_Window], strict: Rule, evidence_of: EvidenceOf
+) -> Pooled | None:
+    """Once the alarm is raised, one look's evidence keeps it up, or it would flicker. This can
+    lengthen a false alarm, but never raise one."""
+    try:
+        if (evidence := evidence_of(0, size)) is None:
+            return None
+        found = rule.examine(evidence)
+    except DataError:
+        return None
+    if not found.fails.any() or any(
+        _is_mended(found, size, later, strict, evidence_of, must_be_within=False)
+        for later in seen
+        if later.size < size
+    ):
+        return None
+    return Pooled(rule.conclude(found), size)
 
 
 def _passes_for(window: _Window, longest: _Window, strict: Rule) -> bool:
@@ -105,7 +140,12 @@ def _passes_for(window: _Window, longest: _Window, strict: Rule) -> bool:
 
 
 def _is_mended(
-    found: Assessment, size: int, later: _Window, strict: Rule, evidence_of: EvidenceOf
+    found: Assessment,
+    size: int,
+    later: _Window,
+    strict: Rule,
+    evidence_of: EvidenceOf,
+    must_be_within: bool = True,
 ) -> bool:
     """Whether, in the later batches, each failure is back within the threshold and is clearly
     better than it was before them."""
@@ -116,7 +156,7 @@ def _is_mended(
         return False
     kept = [subject for subject in failed if subject in now]
     places = np.array([now[subject] for subject in kept], np.intp)
-    if later.found.is_past(later.found.values[places]).any():
+    if must_be_within and later.found.is_past(later.found.values[places]).any():
         return False
     try:
         earlier = evidence_of(later.size, size)

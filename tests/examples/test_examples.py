@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
-from fairdisc_plugins import run_suite
+from fairdisc_plugins import read_history, run_suite
 
 ROOT = Path(__file__).parents[2]
 SUITES = ROOT / "example_suites"
@@ -80,6 +80,8 @@ def test_pipelines_publish_only_what_passes(adult, tmp_path, pipeline, passes):
     (dealt(adult[:4000], "sex") if passes else adult[:4000]).to_csv(batch, index=False)
     environment = os.environ | {
         "BATCH_PATH": str(batch),
+        "BATCH_DATE": "2027-01-04",
+        "FAIRNESS_HISTORY": str(tmp_path / "fairness.db"),
         "PYTHONPATH": str(PIPELINES),
         "AIRFLOW_HOME": str(tmp_path),
         "AIRFLOW__CORE__DAGS_FOLDER": str(PIPELINES),
@@ -108,6 +110,9 @@ def test_pipelines_publish_only_what_passes(adult, tmp_path, pipeline, passes):
         "airflow": "GXValidationFailed",
     }
     assert passes or blocked_by[pipeline] in log
+    if pipeline != "etl":
+        kept = read_history(tmp_path / "fairness.db").to_frame()
+        assert (kept["batch"].nunique(), kept["blocks"].any()) == (1, not passes)
 
 
 @pytest.mark.parametrize("code", [0, 1])

@@ -35,7 +35,8 @@ class BlankCells:
         known, blank = self.known.sum(axis=1), self.blank.sum(axis=1)
         both = known[:, None].beside(blank[:, None])
         is_lost = ~groups.is_small & (known.rows < MIN_NAMED_ROWS) & (blank.rows > 0)
-        is_lost &= Contrast(both, both.rest()).p_values() < 0.001
+        if is_lost.any():
+            is_lost &= Contrast(both, both.rest()).p_values() < 0.001
         return [
             f"{quoted(self.column)} is blank for {'nearly ' * bool(known.rows[g])}all of the "
             f"{counted(blank.rows[g] + known.rows[g], 'row')} of {quoted(groups.labels[g])}, so "
