@@ -11,9 +11,10 @@ from fairdisc_plugins.gates._arguments import Labels, Name, Number, Parameter, i
 from fairdisc_plugins.gates._details import Bars, Details, extremes
 from fairdisc_plugins.gates._gate import Topic
 from fairdisc_plugins.gates._grouped import BenchmarkGate
-from fairdisc_plugins.measures import ScoreGaps, ScoreMetric, score_gaps
+from fairdisc_plugins.measures import ScoreGaps, score_gaps
+from fairdisc_plugins.measures.outcomes._error_rates import is_ratio
 from fairdisc_plugins.measures.scores._measure import read_range
-from fairdisc_plugins.measures.scores._result import NEED_OUTCOMES
+from fairdisc_plugins.measures.scores._result import NEED_OUTCOMES, JudgedMetric
 from fairdisc_plugins.tables import Table
 from fairdisc_plugins.verdicts import Verdict
 
@@ -29,14 +30,16 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
         default=None,
         description="The favourable outcome, or a list of them. If null, 1 of the labels 0 and 1.",
     )
-    metric: ScoreMetric | Parameter = Field(default="scoring_rate", description="What is compared.")
-    threshold: Number = Field(description="The largest gap between two groups allowed.")
+    metric: JudgedMetric | Parameter = Field(
+        default="scoring_rate", description="What is compared."
+    )
+    threshold: Number = Field(description="The largest gap allowed or, for a ratio, the smallest.")
     score_range: list[float] | Parameter | None = Field(
         default=None, description="The lowest and the highest score allowed."
     )
 
     sentence = (
-        "The {metric} gap of {score_column} may not pass {threshold} between any two groups of "
+        "The {metric} of {score_column} may not {pass} {threshold} between any two groups of "
         "{group_columns}."
     )
     advice = (
@@ -44,14 +47,15 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
         "features; for one in AUC or calibration, check how well its training data covers the "
         "group named."
     )
-    scale = "0 is no gap"
+    scale = "a gap of 0, or a ratio of 1, is no difference"
     topics = (
         Topic(
             7,
             "Scores",
             "Does every group score above the median about as often?",
             "Some groups get much lower scores",
-            0.1,
+            0.8,
+            metric="scoring_rate_ratio",
         ),
         Topic(
             8,
@@ -90,14 +94,23 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
             score_range=self.score_range,
         )
 
+    @property
+    def is_floor(self) -> bool:  # type: ignore[override]
+        return is_ratio(self.metric)
+
     def details(self, result: ScoreGaps, verdict: Verdict) -> Details:
-        summary = result.summary().round(4)
+        summary, name = result.summary().round(4), self.metric.removesuffix("_ratio")
         return {
             "gaps": summary["gap"].to_dict(),
             "ratios": summary["ratio"].to_dict(),
-            self.metric: extremes(result.by_group[self.metric]),
+            name: extremes(result.by_group[name]),
             "notes": result.notes,
         }
+
+    def _words(self) -> dict[str, str]:
+        words = super()._words() | {"pass": "fall below" if self.is_floor else "pass"}
+        words["metric"] += "" if self.is_floor else " gap"
+        return words
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

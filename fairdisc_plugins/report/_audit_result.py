@@ -9,7 +9,7 @@ from markupsafe import escape
 
 from fairdisc_plugins._utils.files import write_text
 from fairdisc_plugins._utils.printable import printable
-from fairdisc_plugins._utils.wording import argument, counted, listing, quoted
+from fairdisc_plugins._utils.wording import argument, counted, listing
 from fairdisc_plugins.gates import Gate
 from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.measures import (
@@ -17,7 +17,6 @@ from fairdisc_plugins.measures import (
     LeakageResult,
     OutcomeRates,
     ProxyResult,
-    ScoreGaps,
     SvdResult,
 )
 from fairdisc_plugins.report._findings import TOPICS, Finding
@@ -112,9 +111,6 @@ class Audit:
                 f"Groups are compared within {listing(self.comparing.strata)} for {titles}. A "
                 "factor that is itself unfair explains a gap away, so read the raw ratios too."
             )
-        for finding in self.findings:
-            if (finding.check, finding.status) == ("scores", "pass"):
-                said += _low_scoring(finding.sensitive, self.results["scores"][finding.sensitive])
         if made and (unmade := [c for c in ("discrepancy", "proxies", "leakage") if c not in made]):
             checks = listing(unmade, quote=False, last="or")
             said.append(f"No other column can be used, so there is no check of {checks}.")
@@ -158,13 +154,3 @@ class Audit:
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 720px; border: 1px solid #ccc"
         return f'<iframe sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'
-
-
-def _low_scoring(name: str, result: ScoreGaps) -> list[str]:
-    """Where ties leave few scores above the median, a small gap can be a large ratio."""
-    lowest = result.by_group["impact_ratio"][result.groups.is_sizeable].min()
-    said = (
-        f"By {quoted(name)}, the gap in scoring rates passes, but their ratio is {lowest:.2f}. To "
-        f"judge a ratio, give a {argument('cutoff')}."
-    )
-    return [said] if lowest < TOPICS["decisions"].threshold else []

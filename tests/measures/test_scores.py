@@ -142,3 +142,18 @@ def test_each_metric_has_a_plot():
     for metric in METRICS:
         widths = [bar.get_width() for bar in result.plot(metric).axes[0].patches]
         assert widths == pytest.approx(sorted(result.by_group[metric], reverse=True))
+
+
+def test_a_ratio_of_scoring_rates_just_past_the_threshold_seldom_passes():
+    """Equal groups whose means lie 0.29 apart have rates of 44.2% and 55.8%: a ratio of 0.793."""
+    rng, is_second = np.random.default_rng(0), np.arange(2000) % 2
+
+    def passes(shift):
+        frame = pd.DataFrame({"g": is_second, "s": rng.normal(shift * is_second)})
+        found = score_gaps(frame, groups="g", score="s")
+        verdict = found.judge(0.8, metric="scoring_rate_ratio")
+        assert verdict.observed == pytest.approx(found.ratio("scoring_rate"))
+        return verdict.outcome == "pass"
+
+    assert sum(passes(0.29) for _ in range(100)) <= 8
+    assert sum(passes(0) for _ in range(20)) >= 19

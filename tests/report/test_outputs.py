@@ -138,11 +138,12 @@ def test_calibration_is_skipped_for_another_scale_but_not_for_a_stray():
     assert statuses(stray)["calibration"] == "unchecked"
 
 
-def test_a_small_gap_in_scoring_rates_that_is_a_large_ratio_is_pointed_out():
+def test_a_small_gap_in_scoring_rates_that_is_a_large_ratio_fails():
     points = np.r_[np.arange(4000) < 160, np.arange(4000) < 400].astype(int)
     frame = pd.DataFrame({"sex": np.repeat(["F", "M"], 4000), "points": points})
-    assert "their ratio is 0.40" in repr(audit(frame, sensitive="sex", score="points"))
-    assert audit(frame, sensitive="sex", score="points", cutoff=1).status == "fail"
+    [found] = audit(frame, sensitive="sex", score="points").findings
+    assert (found.status, found.value) == ("fail", pytest.approx(0.4))
+    assert "may not fall below 0.8" in found.gate.in_words()
 
 
 def test_a_models_outputs_are_not_features():

@@ -126,6 +126,7 @@ class MeanGaps(Judged, Plottable):
             [self.groups],
             equal=1.0,
             is_floor=True,
+            subject="group_a",
             unjudged=[
                 *groups_without_rate(self.groups, totals[:, 0], "mean", needs),
                 *every_pair.apart(_LEAST_MATCHED, "strata"),

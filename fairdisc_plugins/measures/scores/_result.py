@@ -31,11 +31,12 @@ from fairdisc_plugins.measures.outcomes._rate_comparisons import (
 from fairdisc_plugins.roles import ComparedGroups
 from fairdisc_plugins.stats.calibration import CalibrationGap, calibration_error
 from fairdisc_plugins.stats.means import MeanGap, means_of
-from fairdisc_plugins.stats.rates import rates_of
+from fairdisc_plugins.stats.rates import lower_over_higher, rates_of
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
 from fairdisc_plugins.verdicts import Comparisons, Description, Evidence, Judged
 
 ScoreMetric: TypeAlias = Literal["scoring_rate", "mean", "auc", "calibration"]
+JudgedMetric: TypeAlias = Literal[ScoreMetric, "scoring_rate_ratio"]
 
 NO_OUTCOME = 2
 NEED_OUTCOMES = ("auc", "calibration")
@@ -122,8 +123,8 @@ class ScoreGaps(Judged, Plottable):
         rows = {metric: (self.gap(metric), self.ratio(metric)) for metric in get_args(ScoreMetric)}
         return pd.DataFrame.from_dict(rows, orient="index", columns=["gap", "ratio"])
 
-    def evidence(self, metric: ScoreMetric | None = None) -> Evidence:
-        check_choice("metric", metric, ScoreMetric)
+    def evidence(self, metric: JudgedMetric | None = None) -> Evidence:
+        check_choice("metric", metric, JudgedMetric)
         if metric in NEED_OUTCOMES and self.target is None:
             raise DefinitionError(f"{metric} needs the true outcome, so name the target column.")
         if is_constant(self.sums):
@@ -193,27 +194,32 @@ class ScoreGaps(Judged, Plottable):
         ]
 
     def _compare_rates(
-        self, counts: Counts, name: str, example: str, blanks: list[BlankCells]
+        self, counts: Counts, name: str, example: str, blanks: list[BlankCells], kind: str = "gap"
     ) -> Comparisons:
         return compare_rates(
             self.groups,
             counts,
-            lambda a, b, _: np.abs(a - b),
+            lambda a, b, _: lower_over_higher(a, b) if kind == "ratio" else np.abs(a - b),
             name=name,
-            measure=f"the gap in {name} between {{}} and {{}}".format,
+            measure=f"the {kind} in {name} between {{}} and {{}}".format,
             example=example,
             blanks=blanks,
             is_two_way=True,
         )
 
-    def _scoring_rate_evidence(self, blanks: list[BlankCells]) -> Evidence:
+    def _scoring_rate_evidence(self, blanks: list[BlankCells], kind: str = "gap") -> Evidence:
         if self.halves.rows[:, 1].sum() < MIN_NAMED_ROWS <= self.halves.rows.sum() / 10:
             raise DataError(
                 f"Most rows tie at the top of {quoted(self.score)}, so hardly any lies above the "
                 "median. Compare the mean instead."
             )
-        rates = self._compare_rates(self._halves, "scoring rate", "score above the median", blanks)
-        return Evidence([rates], [self.groups])
+        rates = self._compare_rates(
+            self._halves, "scoring rate", "score above the median", blanks, kind
+        )
+        return Evidence([rates], [self.groups], subject="group_a")
+
+    def _scoring_rate_ratio_evidence(self, blanks: list[BlankCells]) -> Evidence:
+        return replace(self._scoring_rate_evidence(blanks, "ratio"), equal=1.0, is_floor=True)
 
     def _auc_evidence(self, blanks: list[BlankCells]) -> Evidence:
         found = self._compare_rates(self.ordered, "AUC", "", blanks)
