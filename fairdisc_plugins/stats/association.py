@@ -180,7 +180,7 @@ class Tails(NamedTuple):
         parts, heaviness = shares * squares, 1.0
         if weights is not rows:
             each = ratio(shares, rows)
-            heaviness = max(parts @ each / variance / (shares @ each), 1.0)
+            heaviness = max(float(parts @ each / variance / (shares @ each)), 1.0)
         return cls(float(parts @ squares / variance / variance), float(heaviness))
 
 
@@ -193,7 +193,7 @@ def correlation(moments: Moments, positions: Floats, tails: Tails) -> Strength:
     mean, square = first.sum(axis=1, keepdims=True), second.sum(axis=1, keepdims=True)
     # What is only rounding is taken as no spread.
     spread = np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0.0)
-    y = positions - (shares @ positions)[:, None]
+    y: Floats = positions - (shares @ positions)[:, None]
     y = ratio(y, np.sqrt((shares * y**2).sum(axis=1, keepdims=True)))
     rho = np.nan_to_num(ratio((first * y).sum(axis=1), np.sqrt(spread[:, 0])))
     rho = np.minimum(np.abs(rho), 1.0)

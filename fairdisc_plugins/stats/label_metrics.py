@@ -49,7 +49,7 @@ def conditional_disparity_error(a: Counts, d: Counts) -> Floats:
     disparities = _disparities(a.weight, d.weight)
     offsets = disparities - (strata.shares * disparities).sum(axis=1, keepdims=True)
     between = ratio((strata.weight_sq * offsets**2).sum(axis=1), strata.weight.sum(axis=1) ** 2)
-    return np.sqrt(within + between)
+    return np.asarray(np.sqrt(within + between))
 
 
 def _disparities(a: Floats, d: Floats) -> Floats:

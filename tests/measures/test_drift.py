@@ -284,7 +284,8 @@ def test_a_mostly_zero_column_is_not_taken_for_a_broken_one(adult, continuous):
     for start, size in (5000, 40), (6000, 60), (7000, 100), (8000, 10_000):
         drift = discrepancy_drift(adult[start : start + size], baseline=baseline)
         assert drift.faults == []
-    assert drift.unjudged == []
+    # The census's top code takes one of the three Gaussian classes to itself.
+    assert ["is 99999 in" in text for text in drift.unjudged] == [True] * (continuous == "gaussian")
 
 
 def test_a_gap_inside_a_bin_does_not_pass():

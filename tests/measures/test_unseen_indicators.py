@@ -1,5 +1,7 @@
 """Blank indicators and few classes never turn a real discrepancy into a pass."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,3 +105,9 @@ def test_a_code_for_a_blank_does_not_water_a_gap_down():
     assert judge(coded(1, 0)).outcome == "fail"
     assert judge(coded(1, 0.9)).outcome == "inconclusive"
     assert judge(coded(0, 0.05)).outcome == judge(coded(0, 0.9, code=0)).outcome == "pass"
+
+
+def test_a_drift_result_can_be_pickled_once_it_is_judged():
+    drift = discrepancy_drift(coded(1, 0), baseline=Baseline.fit(coded(0, 0), groups="sex"))
+    verdict = drift.judge(0.1)
+    assert pickle.loads(pickle.dumps(drift)).judge(0.1) == verdict

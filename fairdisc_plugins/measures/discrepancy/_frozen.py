@@ -13,7 +13,7 @@ from scipy.special import betaincinv
 from fairdisc_plugins._utils.arrays import Flags, Floats, ratio, shares_of
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.latent import LatentClasses
-from fairdisc_plugins.measures.discrepancy._classes import Fitted
+from fairdisc_plugins.measures.discrepancy._classes import Fitted, unseen_notes
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.roles import ComparedGroups
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Bins, Coding, Counts, Profile
@@ -56,8 +56,7 @@ def find_blind_spots(
         for profile, centre, spread in zip(profiles, centres, spreads, strict=True)
     ]
     codings, n_coded = [*scorer.codings, *ranges], len(scorer.codings)
-    for j, found in enumerate(rows.table.crosstabs(rows.found, codings)):
-        coding, counts = codings[j], groups.merge(found)
+    for j, (coding, counts) in enumerate(zip(codings, rows.count(codings), strict=True)):
         was_filled = (filled or {}).get(mixture.indicators.columns[j])
         if j < n_coded:
             usual = mixture.probabilities[j] @ mixture.sizes
@@ -87,6 +86,18 @@ def usual_ranges(model: LatentClasses) -> tuple[Floats, Floats]:
     centres = mixture.means @ mixture.sizes
     variances = (mixture.variances + (mixture.means - centres[:, None]) ** 2) @ mixture.sizes
     return centres, np.sqrt(variances)
+
+
+def notes_on_unseen(model: LatentClasses, rows: IndicatorRows) -> list[str]:
+    """Counting the rows at new levels takes a pass, which most batches can be spared."""
+    tables = zip(
+        rows.count(model.scorer_for(rows.table).codings), model.mixture.probabilities, strict=True
+    )
+    may_have_any = (rows.groups.places < 0).any() or any(
+        counts.rows[:, -1].any() or counts.rows[:, known[:, 0] == 0].any()
+        for counts, known in tables
+    )
+    return unseen_notes(model, rows.table) if may_have_any else []
 
 
 def highest_share(share: Floats, size: Floats, level: float) -> Floats:

@@ -35,6 +35,7 @@ class IndicatorRows:
     groups: ComparedGroups
     missing: Missing
     dropped: Counts | None = None
+    _counted: dict[Coding, Counts] = field(default_factory=dict)
 
     @classmethod
     def read(cls, table: Table, everyone: Groups, columns: Sequence[str], missing: Missing) -> Self:
@@ -56,13 +57,20 @@ class IndicatorRows:
             table, found, groups, missing, groups.merge(everyone.counts[places] - found.counts)
         )
 
+    def count(self, codings: Sequence[Coding]) -> list[Counts]:
+        """Groups x each coding's codes. No coding takes a second pass over the rows."""
+        if new := [coding for coding in codings if coding not in self._counted]:
+            found = map(self.groups.merge, self.table.crosstabs(self.found, new))
+            self._counted.update(zip(new, found, strict=True))
+        return [self._counted[coding] for coding in codings]
+
     def count_levels(self, codings: Sequence[Coding]) -> Levels:
         levels = Levels()
         if self.dropped is not None and (n_rows := self.dropped.rows.sum()) > 0.5:
             levels.left_out[None] = self.dropped
             levels.notes.append(f"Left out for a blank indicator: {counted(n_rows, 'row')}.")
-        for coding, counts in zip(codings, self.table.crosstabs(self.found, codings), strict=True):
-            counts, name = self.groups.merge(counts), quoted(coding.column)
+        for coding, counts in zip(codings, self.count(codings), strict=True):
+            name = quoted(coding.column)
             known, blank = without_blanks(coding, counts), counts[:, coding.missing_code]
             levels.counts[coding] = counts if self.missing == "level" else known
             if not known.rows.any():

@@ -16,9 +16,12 @@ from fairdisc_plugins.measures.discrepancy._classes import (
     Fitted,
     count_at_each_size,
     count_classes,
-    unseen_notes,
 )
-from fairdisc_plugins.measures.discrepancy._frozen import BlindSpots, find_blind_spots
+from fairdisc_plugins.measures.discrepancy._frozen import (
+    BlindSpots,
+    find_blind_spots,
+    notes_on_unseen,
+)
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
 from fairdisc_plugins.roles import GroupBins, binning_notes, find_groups, without_identifiers
@@ -126,7 +129,7 @@ def group_discrepancy(
     notes += respelling_notes([*found.codings, *levels.counts])
     order, others = list(range(classes.rows.shape[1])), None
     if isinstance(fitted, LatentClasses):
-        notes += unseen_notes(fitted, table) if chosen.is_fitted else fitted.notes
+        notes += notes_on_unseen(fitted, rows) if chosen.is_fitted else fitted.notes
         if ordered := distance == "earth_movers":
             order = fitted.mixture.main_axis_order()
         if not chosen.is_fitted and isinstance(chosen.settings.n_components, str):
@@ -164,10 +167,8 @@ def _refit_error(levels: Collection[Counts], fitted: Fitted) -> float:
     n_parameters = sum(np.count_nonzero(counts.rows.sum(axis=0)[1:]) for counts in levels) + 1
     n_rows = max(float(counts.sum().effective) for counts in levels)
     is_sampled = isinstance(fitted, LatentClasses) and fitted.sampled
-    return (
-        _REFIT_SCALE
-        * float(n_parameters / min(n_rows, MAX_CELLS if is_sampled else np.inf)) ** 0.25
-    )
+    n_fitted = min(n_rows, MAX_CELLS if is_sampled else np.inf)
+    return float(_REFIT_SCALE * (n_parameters / n_fitted) ** 0.25)
 
 
 def _indicator_columns(

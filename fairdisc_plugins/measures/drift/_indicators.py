@@ -75,6 +75,10 @@ class IndicatorDrift:
             for part in self._compare(is_known_only)
         ]
 
+    def __getstate__(self) -> dict[str, object]:
+        """The comparisons hold functions, which cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "comparisons"}
+
     @cached_property
     def _as_before(self) -> Counts:
         coding, finer = self.coding, self.finer
@@ -120,10 +124,13 @@ class IndicatorDrift:
         n_fine, n_coarse = (t.counts.rows.any(axis=0).sum() for t in (finer, coarse))
         if n_fine <= n_coarse:
             return []
-        fine_values, values = finer.values(*pairs), coarse.values(*pairs)
+        fine_values, values = finer.values(*pairs), rises.distances
         added = finer.length(fine_values) ** 2 - coarse.length(values) ** 2
         variance = _WIDEST_NOISE * finer.noise(*pairs).variance
-        p_values = chdtrc(n_fine - n_coarse, ratio(added.clip(0), variance))
+        statistic, freedom = ratio(added.clip(0), variance), n_fine - n_coarse
+        # A statistic under its mean is no evidence, and most pairs' are.
+        p_values, is_high = np.ones(len(values)), statistic > freedom
+        p_values[is_high] = chdtrc(freedom, statistic[is_high])
         hidden = finer.less_noise(fine_values, *pairs) - coarse.less_noise(values, *pairs)
 
         def describe(place: int) -> str:

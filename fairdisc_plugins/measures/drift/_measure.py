@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.measures.discrepancy._blank_codes import find_blank_codes
-from fairdisc_plugins.measures.discrepancy._classes import count_classes, unseen_notes
-from fairdisc_plugins.measures.discrepancy._frozen import find_blind_spots
+from fairdisc_plugins.measures.discrepancy._classes import count_classes
+from fairdisc_plugins.measures.discrepancy._frozen import find_blind_spots, notes_on_unseen
 from fairdisc_plugins.measures.discrepancy._indicators import IndicatorRows
 from fairdisc_plugins.measures.discrepancy._result import DiscrepancyResult
 from fairdisc_plugins.measures.drift._baseline import Baseline
@@ -70,7 +70,7 @@ def discrepancy_drift(
     classes = count_classes(model, table, rows.found, before.assignment == "soft")
     gone, blind = groups.blind_spots(), find_blind_spots(model, rows, bool(levels), filled)
     notes = [*groups.notes, *rows.groups.notes, *found.notes]
-    notes += unseen_notes(model, table)
+    notes += notes_on_unseen(model, rows)
     notes += [
         f"New levels of {quoted(x.finer.column)}: {listing(x.unseen_levels, 3)}."
         for x in levels

@@ -39,6 +39,11 @@ class Rises:
         before, now = self._judged
         return now - before
 
+    @property
+    def distances(self) -> Floats:
+        """Each pair's distance in the batch, with its noise."""
+        return self._sides[1][1]
+
     def bounds(self, places: Ints, levels: Floats) -> tuple[Floats, Floats]:
         """What noise may have added to each side counts in full, and their errors in quadrature:
         the method of variance estimates recovery."""
@@ -58,7 +63,7 @@ class Rises:
         they are as far apart as the baseline's gap and this batch's noise would put them."""
         moments = self._even_noise if self._is_indicator else self._uneven_noise
         expected, variance = moments(places)
-        observed = self.now.length(self._sides[1][1][places])
+        observed = self.now.length(self.distances[places])
         no_rise = ndtr(ratio(expected - observed, np.sqrt(variance) + 1e-9))
         return np.maximum(no_rise, self.now.p_values(*(side[places] for side in self.pairs)))
 

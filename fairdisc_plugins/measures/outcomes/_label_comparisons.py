@@ -32,7 +32,7 @@ DISTANCES: dict[str, distances.Measure] = {
 
 def by_label(rates: OutcomeRates) -> Counts:
     """Groups x the known labels."""
-    has_rate = rates.two_way.rows.any(axis=1)[:, None]
+    has_rate = rates.two_way.rows.any(axis=1, keepdims=True)
     return rates.counts[:, rates.outcomes.is_known].map(lambda values: values * has_rate)
 
 
@@ -146,7 +146,8 @@ def _compare(
 ) -> Comparisons:
     """`bounds` takes the values, their places and the levels."""
     groups, (first, second), weights = rates.groups, pairs, counts.weight
-    batches = distances.pair_batches(*[np.arange(len(first))] * 2, weights[0].size)
+    every = np.arange(len(first))
+    batches = distances.pair_batches(every, every, weights[0].size)
     parts = [value(weights[first[k]], weights[second[k]], k) for k, _ in batches]
     values = np.concatenate([np.empty(0), *parts])
 

@@ -136,7 +136,7 @@ def strata_that_decide(counts: Counts, column: str) -> list[str]:
     """A sentence if the strata alone tell every answer, as a copy of the column would."""
     if counts.rows.ndim == 2:
         return []
-    is_held = counts.rows.any(axis=0)
+    is_held = np.asarray(counts.rows.any(axis=0))
     is_decided = is_held.any(axis=0).all() and not is_held.all(axis=1).any()
     sentence = (
         f"The strata alone decide {quoted(column)}, so groups cannot differ within them. Leave "

@@ -78,7 +78,8 @@ class RatePairs:
         if not self.has_strata:
             return self.counts, np.array([self.first, self.second])
         sums = np.zeros((3, 2, len(self.first), 2))
-        for k, _ in pair_batches(*[np.arange(len(self.first))] * 2, self.counts.rows[0].size):
+        places = np.arange(len(self.first))
+        for k, _ in pair_batches(places, places, self.counts.rows[0].size):
             sides = self.counts[self.first[k]], self.counts[self.second[k]]
             for side, factor in enumerate(matching_factors(*(x.weight for x in sides))):
                 own = sides[side].rescaled(factor)

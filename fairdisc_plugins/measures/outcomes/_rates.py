@@ -230,7 +230,7 @@ def outcome_rates(
     def count(found: Groups, joint: Counts, choice: GroupChoice) -> OutcomeRates:
         compared = ComparedGroups.of(found, joint.rows.sum(axis=1) @ outcomes.is_known, choice)
         joint, own = compared.merge(joint), [*binning_notes(found), *compared.notes]
-        if n_rows := np.sum(joint.rows @ ~outcomes.is_known):
+        if n_rows := float(np.sum(joint.rows @ ~outcomes.is_known)):
             own.append(f"Left out for a missing {quoted(target)}: {counted(n_rows, 'row')}.")
         by_stratum = without_rare_rates(outcomes.split(joint), compared) if within else None
         unjudged = groups_without_stratum(compared, joint.sum(axis=2), blank_strata(codings))
