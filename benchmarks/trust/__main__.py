@@ -1,7 +1,7 @@
 """The verdicts' promises, for every gate: `python -m benchmarks.trust [batches] [word ...]`.
 
 With words, only the scenarios whose names hold one of them are run. The worst of many cells is
-high by luck, so each scenario's worst is drawn again, ten times as often, and that figure counts.
+high by luck, so each scenario's worst is drawn again, many more times, and that figure counts.
 """
 
 import sys
@@ -18,6 +18,7 @@ from benchmarks.trust.simulation import POSITIONS, Cell, simulate
 MODULES = ("outcomes", "discrepancy", "scores", "drift", "scans", "subgroups")
 SCENARIOS = {s.name: s for m in MODULES for s in import_module(f"{__package__}.{m}").SCENARIOS}
 SIZES = (40, 200, 1000, 5000)
+_FEWEST_AGAIN = 200
 PROMISES = {
     "a violation passes": ("pass", lambda position: position >= 1),
     "equal groups fail": ("fail", lambda position: position == 0),
@@ -27,17 +28,25 @@ PROMISES = {
 
 def run(name, n_batches):
     scenario = SCENARIOS[name]
-    n = max(n_batches // scenario.cost, 3)
+    n = max(n_batches // scenario.cost, 2)
     cells = [Cell(scenario, *shape) for shape in product(POSITIONS, SIZES, (2, 7), (False, True))]
     tallies = {cell: simulate(cell, n) for cell in cells}
     lines = []
     for promise, (outcome, applies) in PROMISES.items():
-        worst = max((c for c in cells if applies(c.position)), key=lambda c: tallies[c][outcome])
-        count = simulate(worst, 10 * n, seed=1)[outcome]
-        figure = f"{count / (10 * n):.1%} of {10 * n} in the worst cell ({worst})"
-        lines.append((f"{promise} at most 5%", figure, count <= binom.ppf(0.999, 10 * n, 0.05)))
+        among = [cell for cell in cells if applies(cell.position)]
+        # Ties go to the cells at the threshold with the most rows, where bounds are least cautious.
+        worst = max(among, key=lambda c: (tallies[c][outcome], c.position == 1, c.n_rows))
+        again = max(10 * n, _FEWEST_AGAIN // scenario.cost)
+        count, overall = (
+            simulate(worst, again, seed=1)[outcome],
+            sum(tallies[c][outcome] for c in among),
+        )
+        figure = (
+            f"{count} of {again} in the worst cell ({worst}); {overall} of {n * len(among)} in all"
+        )
+        lines.append((f"{promise} at most 5%", figure, count <= binom.ppf(0.999, again, 0.05)))
     follow_ups = {position: Counter() for position in POSITIONS}
-    for cell in cells:
+    for cell in cells[:: 1 if scenario.cost < 10 else 5]:
         follow_ups[cell.position] += simulate(cell, max(n // 10, 1), 2, tries_rows_needed=True)
     tried, decided = (sum(t[key] for t in follow_ups.values()) for key in ("tried", "decided"))
     each = ", ".join(
