@@ -74,7 +74,7 @@ def _plan(gate: GroupsGate) -> Plan | None:
 
 def _arguments(gate: Gate) -> dict[str, Any]:
     """The same for a gate and for its GX class, and for a name and a list of that one name."""
-    own = next(kind for kind in type(gate).__mro__ if "sentence" in vars(kind))
+    own: Any = next(kind for kind in type(gate).__mro__ if "sentence" in vars(kind))
     found = {
         name: getattr(gate, name)
         for name in own.__fields__.keys() - _JUDGING

@@ -110,9 +110,9 @@ class Tracked:
         if not self.series:
             return result
         check, details = Check.of_gate(self.gate, result), result["details"]
-        found = own = _numbers(details.get("findings"))
+        found = own = _numbers(details.get("findings", []))
         if run:
-            own = _numbers(run.alone and run.alone.findings)
+            own = _numbers(run.alone.findings if run.alone else [])
         keys = run.keys if run else [key]
         record = Record(
             check.description,
@@ -121,19 +121,19 @@ class Tracked:
             check.reason,
             self.gate.limit,
             bool(self.gate.is_floor),
-            *found,
-            keys[0],
-            len(keys),
-            *own,
+            first_batch=keys[0],
+            n_batches=len(keys),
+            **found,
+            **{f"own_{name}": number for name, number in own.items()},
             **more,
         )
-        self.series.add(key, record, run and run.tally)
+        self.series.add(key, record, run.tally if run else None)
         details["history"] = {
             "batch": key,
             "is_pooled": not isinstance(self.plan, str),
             "first_batch": keys[0],
             "n_batches": len(keys),
-            "own_value": plain(own[0]),
+            "own_value": plain(own["value"]),
         }
         return result
 
@@ -185,7 +185,8 @@ class Tracked:
         result, why = run_alone(self.gate, batch), self.plan
         if not self.series:
             return result
-        details, sizes = result["details"], {}
+        details = result["details"]
+        sizes: dict[str, Any] = {}
         if status_of(details) != "unchecked":
             details["notes"] = [*details.get("notes", []), f"This gate is not pooled, as {why}."]
             if columns := getattr(self.gate, "group_columns", None):
@@ -196,5 +197,5 @@ class Tracked:
         return self.record(key, result, not_pooled=why, **sizes)
 
 
-def _numbers(findings: Sequence[Finding] | None) -> list[float | None]:
-    return [(findings or [{}])[0].get(name) for name in ("value", "low", "high")]
+def _numbers(findings: Sequence[Finding]) -> dict[str, Any]:
+    return {name: findings[0].get(name) if findings else None for name in ("value", "low", "high")}

@@ -158,8 +158,9 @@ class Pooling:
         if not self._is_small(table, own, is_last=not earlier):
             return str(own.error)
         watched = [*self._plan.outcomes]
-        if batch.tally.parts[ROWS].values[:, 0].sum() >= 2 * MIN_GROUP_ROWS:
-            watched += self._plan.groups * (self._plan.shares_of is None)  # type: ignore[operator]
+        n_rows = batch.tally.parts[ROWS].values[:, 0].sum()
+        if n_rows >= 2 * MIN_GROUP_ROWS and self._plan.shares_of is None:
+            watched += self._plan.groups
         if lost := self._lost(batch.tally, earlier, watched):
             return f"{own.error} A value of {listing(lost)} that earlier batches had is gone."
         return None
@@ -171,11 +172,12 @@ class Pooling:
         if plan.shares_of is not None:
             return found.result is not None and evidence is None
         if evidence is not None:
-            is_thin = any(groups.is_sizeable.sum() < 2 for groups in evidence.groupings)
-            if evidence.faults or not is_thin:
-                no_rates = all(part.is_small.all() for part in evidence.comparisons)
-                return no_rates and not (evidence.faults or is_last)
-            return True
+            if any(groups.is_sizeable.sum() < 2 for groups in evidence.groupings):
+                # Among a few rows, the strata may tell every outcome by chance.
+                is_tiny = table.groups([]).counts.rows[0] < 2 * MIN_GROUP_ROWS
+                return not evidence.faults or bool(plan.strata and is_tiny)
+            has_no_rates = all(part.is_small.all() for part in evidence.comparisons)
+            return has_no_rates and not (evidence.faults or is_last)
         groups = self._groups(table)
         rows = groups.counts.rows[~groups.is_missing]
         if groups.counts.rows.sum() < 2 * MIN_GROUP_ROWS:
@@ -198,7 +200,7 @@ class Pooling:
 
     def _lost(self, tally: Tally, earlier: Sequence[Tally], columns: Sequence[str]) -> list[str]:
         """The columns that lack a value which chance would all but surely have put in."""
-        if not earlier:
+        if not (earlier := [x for x in earlier if x.parts[ROWS].cells]):
             return []
         now, then = self._pool.table([tally]), self._pool.table(earlier[: WINDOWS[3]])
         lost = []

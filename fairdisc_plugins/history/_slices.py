@@ -85,8 +85,9 @@ def _by_period(table: Table, profile: Profile, period: Period) -> tuple[Bins, li
     margin = 0 if profile.is_complete else 2
     while (last - first).n + 2 * margin < MAX_SLICES:
         starts = pd.period_range(first - margin, last + margin + 1).to_timestamp()
-        seconds = starts.as_unit("us").to_numpy().astype(np.int64) / 1e6
-        coding = _Periods(profile.column, tuple(np.nextafter(seconds, -np.inf).tolist()), True)
+        # A bin holds its upper edge, and dates are read to the microsecond.
+        edges = (starts.as_unit("us").to_numpy().astype(np.int64) - 1) / 1e6
+        coding = _Periods(profile.column, tuple(edges.tolist()), True)
         rows = _rows(table, coding)
         if not rows[[0, len(starts)]].any():
             return coding, ["", *map(batch_key, starts)], rows

@@ -49,7 +49,13 @@ class _Chart:
         if np.isfinite(bounds).any():
             ends += [*np.nanpercentile(bounds, [2, 98])]
         low, high = min(ends, default=0.0), max(ends, default=1.0)
-        return np.asarray(MaxNLocator(5).tick_values(low, max(high, low + 0.01))).round(10) + 0.0
+        ticks = (
+            np.asarray(
+                MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 0.01))
+            ).round(10)
+            + 0.0
+        )
+        return np.asarray(ticks)
 
     def y(self, value: float) -> float:
         return round(float(np.interp(value, self.ticks[[0, -1]], [_BOTTOM, _TOP])), 1)
@@ -112,9 +118,12 @@ class _Chart:
         return np.array([[getattr(x, name) for x in self.records] for name in names], float)
 
     def _runs(self, *names: str) -> list[list[int]]:
-        is_known = np.isfinite(self._read(*names)).all(axis=0)
-        runs = groupby(range(len(self.records)), is_known.__getitem__)
-        return [list(run) for known, run in runs if known]
+        is_known = np.asarray(np.isfinite(self._read(*names)).all(axis=0))
+        # Values from windows of quite unlike lengths are not joined, as the step is no change.
+        lengths = self._read("n_batches")[0]
+        stretch = np.cumsum(np.abs(np.diff(lengths, prepend=1)) > 1)
+        runs = groupby(range(len(self.records)), lambda k: (is_known[k], stretch[k]))
+        return [list(run) for (known, _), run in runs if known]
 
     def _outline(self, run: Sequence[int], name: str, *, backwards: bool = False) -> str:
         points = self._points(run, [self.y(getattr(self.records[k], name)) for k in run])

@@ -151,7 +151,10 @@ def _is_mended(
     better than it was before them."""
     if later.found.fails.any() or max(len(found.values), len(later.found.values)) > _MOST_MATCHED:
         return _passes_for(later, _Window(size, found), strict) and not later.found.fails.any()
-    failed, now = {_subject(found, k) for k in np.flatnonzero(found.fails)}, _places(later.found)
+    failed, now = (
+        {_subject(found, int(k)) for k in np.flatnonzero(found.fails)},
+        _places(later.found),
+    )
     if failed - now.keys() and later.size < _GONE_AFTER:
         return False
     kept = [subject for subject in failed if subject in now]

@@ -47,6 +47,26 @@ def test_a_backfill_matches_the_daily_checks(tmp_path, request, engine):
     pd.testing.assert_frame_equal(by.drop(columns="shares"), daily.drop(columns="shares"))
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
+def test_moments_that_the_engine_must_bin_fall_on_their_own_days(store, request, engine):
+    n = 3 * 86_400
+    frame = pd.DataFrame({"g": np.arange(n) % 2, "y": np.where(np.arange(n) % 7, "no", "yes")})
+    frame["at"] = pd.Timestamp("2027-01-01") + pd.to_timedelta(np.arange(n), "s")
+    frame.loc[1000:1005, "at"] = pd.Timestamp("2026-11-01 23:59:59.999999")
+    if engine == "duckdb":
+        data = duckdb.from_df(frame)
+    else:
+        query = (
+            "SELECT k % 2 AS g, CASE WHEN k % 7 = 0 THEN 'yes' ELSE 'no' END AS y, CASE WHEN k "
+            "BETWEEN 1000 AND 1005 THEN TIMESTAMP '2026-11-01 23:59:59.999999' ELSE TIMESTAMP "
+            f"'2027-01-01' + k * INTERVAL '1 second' END AS at FROM generate_series(0, {n - 1}) k"
+        )
+        data = SqlSource(request.getfixturevalue("postgres_url"), query=query)
+    run_suite_by(data, [ratio_gate()], "at", history=store)
+    found = read_history(store).to_frame().set_index("batch")["rows"]
+    assert found.to_dict() == frame["at"].dt.strftime("%Y-%m-%d").value_counts().to_dict()
+
+
 def test_more_slices_take_no_more_queries(tmp_path):
     counts = []
     for n_days in (2, 20):

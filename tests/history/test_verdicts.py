@@ -69,6 +69,11 @@ def test_small_batches_of_shares_count(store):
     assert found[0] + found[-1] == "if"
 
 
+def test_a_tiny_batch_whose_strata_happen_to_tell_its_outcomes_counts(store):
+    frame = batch(a=(2, 4), b=(2, 4)).assign(job=lambda x: x.y)
+    assert letters(feed(store, [frame], ratio_gate(strata_columns="job"))) == "i"
+
+
 def test_a_day_with_no_rare_outcome_counts(store):
     frames = [batch(a=(k, 100), b=(k, 100)) for k in (1, 1, 0)]
     assert letters(feed(store, frames)) == "iii"
