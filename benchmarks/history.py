@@ -154,7 +154,8 @@ def costs(targets, rows, stored):
         def check(*options):
             start = ["-c", "from fairdisc_plugins.cli import main; main()", "check"]
             command = [sys.executable, *start, "year.parquet", "--suite", "suite.json", *options]
-            assert subprocess.run(command, cwd=folder, capture_output=True).returncode < 2
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            assert "Suite " in done.stdout, done.stderr
 
         whole, _ = best_time(check)
         by_day, _ = best_time(lambda: check("--by", "day", "--history", "year.db"))

@@ -93,7 +93,7 @@ def test_parameters(check):
 
 
 def test_a_crash_never_exits_as_a_failure(check, monkeypatch):
-    def crash(*_):
+    def crash(*_, **__):
         raise KeyError("Jo Private")
 
     for place in "ExpectOutcomeRatioToBeAbove.measure", "SuiteResult.to_junit", "run_suite":
