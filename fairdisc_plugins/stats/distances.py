@@ -29,8 +29,9 @@ def scaled_cosine(p: Floats, q: Floats) -> Floats:
     >>> float(scaled_cosine(np.array([0.02, 0.98]), np.array([0.2, 0.8])).round(3))
     0.153
     """
-    scale = np.sqrt((p + q) / 2)
-    return cosine(ratio(p, scale), ratio(q, scale))
+    part = p / np.maximum(p + q, np.finfo(float).tiny)
+    lengths = np.sqrt(_dot(p, part) * _dot(q, 1 - part))
+    return np.clip(1 - ratio(_dot(q, part), lengths, 1.0), 0.0, 1.0)
 
 
 def euclidean(p: Floats, q: Floats) -> Floats:

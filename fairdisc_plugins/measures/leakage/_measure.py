@@ -164,7 +164,7 @@ def _carriers(auc: Auc, source: list[FoldModel] | str) -> "pd.Series[float]":
         drops = pd.Series([auc.value - 0.5], [source])
     elif source:
         each = np.mean([model.drops() for model in source], axis=0)
-        drops = pd.Series(each, index=source[0].columns, dtype=float).groupby(level=0).sum()
+        drops = pd.Series(each, source[0].columns).groupby(level=0).sum().astype(float)
     else:
         drops = pd.Series(np.empty(0))
     drops = drops[drops > 0].sort_values(ascending=False, kind="stable")
