@@ -146,6 +146,10 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     cutoff: Number | None = Field(
         default=None, description="A score at or above it is the favourable decision."
     )
+    compare_adverse: bool | Parameter = Field(
+        default=True,
+        description="Whether the parity ratio compares refusals too, where nearly all are selected.",
+    )
     metric: GapMetric | Parameter = Field(description="The rates that are compared.")
     threshold: Number = Field(description="The largest gap allowed or, for a ratio, the smallest.")
 
@@ -188,6 +192,7 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
         columns: dict[str, Any] = {
             "target": self.target_column,
             "prediction": self.prediction_column,
+            "compare_adverse": self.compare_adverse,
         }
         return prediction_gaps(table, **self._outcome_arguments() | columns, cutoff=self.cutoff)
 
@@ -213,6 +218,8 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
 
     def _unused(self) -> Iterator[tuple[str, str]]:
         yield from super()._unused()
+        if self.metric != "demographic_parity_ratio" and not is_parameter(self.metric):
+            yield "compare_adverse", f"on {self.metric}"
         if not self._reads_labels:
             yield "favorable_label", "with a cutoff and no target_column"
 

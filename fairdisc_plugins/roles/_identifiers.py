@@ -45,7 +45,11 @@ def is_identifier(profile: Profile) -> bool:
         return False
     if re.search(rf"\b({_KEYS})$|^id\b", name) and profile.distinct > profile.rows / 2:
         return True
-    return _rarely_ties(profile) and not re.search(rf"\b({_QUANTITIES})\b", name)
+    return _rarely_ties(profile) and not names_a_quantity(profile.column)
+
+
+def names_a_quantity(column: str) -> bool:
+    return re.search(rf"\b({_QUANTITIES})\b", _words(column)) is not None
 
 
 def without_identifiers(table: Table, columns: Sequence[str]) -> tuple[list[str], list[str]]:

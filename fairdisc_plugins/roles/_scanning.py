@@ -9,7 +9,7 @@ import numpy as np
 from fairdisc_plugins._utils.wording import listing, quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.roles._hints import holds_codes
-from fairdisc_plugins.roles._identifiers import _QUANTITIES, _words, is_identifier
+from fairdisc_plugins.roles._identifiers import is_identifier, names_a_quantity
 from fairdisc_plugins.tables import MAX_COLUMNS, MAX_LEVELS, Profile, Table
 
 SPARSE_ROWS = 10
@@ -47,8 +47,7 @@ def may_hide_codes(profile: Profile) -> bool:
         return False
     if np.median(profile.value_rows) >= SPARSE_ROWS or holds_codes(profile.column):
         return may_be_codes(profile)
-    is_named = not set(_words(profile.column).split()).isdisjoint(_QUANTITIES.split("|"))
-    if is_named or _is_shaped_like_an_amount(profile):
+    if names_a_quantity(profile.column) or _is_shaped_like_an_amount(profile):
         return False
     repeats = profile.rows - profile.distinct
     return may_be_codes(profile) or (

@@ -226,7 +226,9 @@ def _others(found: Assessment, chosen: Ints, heading: str, verb: str) -> str:
     for keys in kinds:
         told = [first.get(key) for key in keys]
         names = [x for entry in others for key in keys if (x := entry.get(key)) is not None]
-        lists.append(listing(dict.fromkeys(name for name in names if name not in told)))
-    if any(lists):
+        new = list(dict.fromkeys(name for name in names if name not in told))
+        lists.append(listing(new if len(chosen) <= _MOST_NAMED else new[:5]))
+    if any(lists) and len(chosen) <= _MOST_NAMED:
         return f"{heading}: {'; '.join(filter(None, lists))}."
-    return f"In all, {len(chosen):,} comparisons {verb}."
+    among = f", among them those of {'; '.join(filter(None, lists))}" * any(lists)
+    return f"In all, {len(chosen):,} comparisons {verb}{among}."

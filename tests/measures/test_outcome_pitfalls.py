@@ -65,17 +65,12 @@ def test_a_groups_blank_strata_do_not_hide_its_refusals(loans):
     for data, outcome in (even, "pass"), (uneven, "inconclusive"):
         verdicts = [
             outcome_rates(data, target="granted", **options).judge(0.7),
-            label_bias(data, target="granted", **options).judge("CDDL", 0.15),
+            label_bias(data, target="granted", **options).judge(0.15, metric="CDDL"),
             prediction_gaps(data, prediction="granted", **options).judge(
                 "demographic_parity", 0.15
             ),
         ]
         assert [verdict.outcome for verdict in verdicts] == [outcome] * 3
-
-
-def test_the_metric_may_come_first(loans):
-    found = label_bias(loans, groups="race", target="granted")
-    assert found.judge("DPL", 0.1, None) == found.judge(0.1, None, metric="DPL")
 
 
 def test_a_cutoff_needs_no_target(loans):
@@ -90,4 +85,4 @@ def test_rare_refusals_are_compared_too(loans):
         found = prediction_gaps(
             frame, groups="race", prediction="granted", compare_adverse=compare_adverse
         )
-        assert found.judge("demographic_parity_ratio", 0.8).outcome == outcome
+        assert found.judge(0.8, metric="demographic_parity_ratio").outcome == outcome

@@ -18,10 +18,9 @@ from fairdisc_plugins.measures.means._amounts import (
     without_rare_groups,
 )
 from fairdisc_plugins.measures.means._comparisons import Pairs, compare_pairs
-from fairdisc_plugins.measures.outcomes._blanks import BlankCells
+from fairdisc_plugins.measures.outcomes._blanks import BlankCells, groups_without_stratum
 from fairdisc_plugins.measures.outcomes._rate_comparisons import groups_without_rate, ordered_pairs
 from fairdisc_plugins.roles import ComparedGroups
-from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.stats.means import MeanLogRatio, means_of
 from fairdisc_plugins.tables import MISSING, Counts, Label
 from fairdisc_plugins.verdicts import Description, Evidence, Judged, refuse_metric
@@ -195,20 +194,8 @@ class MeanGaps(Judged, Plottable):
         return [sentence] if named else []
 
     def _without_stratum(self) -> list[str]:
-        """A blank stratum is a stratum, so a group's own blanks would find few counterparts and
-        drop out of the comparison, whatever their amounts."""
-        counts, groups = self.sums[..., 0], self.groups
         is_blank = np.array([MISSING in labels for labels in self.strata])
-        sides = counts.map(lambda values: values @ np.column_stack([~is_blank, is_blank]))
-        own, rest = sides.shares[:, 1], sides.rest().shares[:, 1]
-        is_uneven = ~groups.is_small & (own > rest + _UNEVEN_STRATA)
-        if is_uneven.any():
-            is_uneven &= Contrast(sides, sides.rest()).p_values() < 0.001
-        return [
-            f"A stratum column is blank for {own[g]:.0%} of {quoted(groups.labels[g])}, but for "
-            f"{rest[g]:.0%} of the others, so those rows cannot be compared with their like."
-            for g in np.flatnonzero(is_uneven)
-        ]
+        return groups_without_stratum(self.groups, self.sums[..., 0], is_blank)
 
     def _describe(self, pair: Pairs) -> Description:
         if pair.values[0] < 0 and self.groups.is_benchmark[pair.first[0]]:

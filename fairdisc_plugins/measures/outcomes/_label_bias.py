@@ -14,7 +14,6 @@ from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures._plottable import Plottable
 from fairdisc_plugins.measures.outcomes import _label_comparisons as compare
-from fairdisc_plugins.measures.outcomes._judged_by_metric import JudgedByMetric
 from fairdisc_plugins.measures.outcomes._rates import OutcomeRates, outcome_rates
 from fairdisc_plugins.roles import GroupBins
 from fairdisc_plugins.stats import label_metrics as metrics
@@ -22,11 +21,11 @@ from fairdisc_plugins.stats.distances import pair_batches
 from fairdisc_plugins.stats.label_metrics import LabelMetric
 from fairdisc_plugins.stats.rates import rates_of
 from fairdisc_plugins.tables import Counts, WeightType, as_table
-from fairdisc_plugins.verdicts import Evidence
+from fairdisc_plugins.verdicts import Evidence, Judged
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LabelBias(JudgedByMetric, Plottable):
+class LabelBias(Judged, Plottable):
     outcome_rates: OutcomeRates
 
     @property

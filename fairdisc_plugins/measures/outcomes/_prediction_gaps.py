@@ -32,7 +32,6 @@ from fairdisc_plugins.measures.outcomes._error_rates import (
     rates_in,
 )
 from fairdisc_plugins.measures.outcomes._impact import impact_table
-from fairdisc_plugins.measures.outcomes._judged_by_metric import JudgedByMetric
 from fairdisc_plugins.measures.outcomes._rate_comparisons import (
     compare_rates,
     groups_without_counterparts,
@@ -55,11 +54,11 @@ from fairdisc_plugins.roles import (
 )
 from fairdisc_plugins.stats.rates import lower_over_higher, rate_gap, rate_ratio, rates_of
 from fairdisc_plugins.tables import Counts, WeightType, as_table, respelling_notes
-from fairdisc_plugins.verdicts import Evidence
+from fairdisc_plugins.verdicts import Evidence, Judged
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PredictionGaps(JudgedByMetric, Plottable):
+class PredictionGaps(Judged, Plottable):
     """A gap is the largest group's rate less the smallest's. A group with under five rows for a
     rate is left out of that gap, and a gap with fewer than two groups is NaN."""
 
