@@ -148,7 +148,7 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     )
     compare_adverse: bool | Parameter = Field(
         default=True,
-        description="Whether the parity ratio compares refusals too, where nearly all are selected.",
+        description="Whether the parity ratio compares refusals too, if nearly all are selected.",
     )
     metric: GapMetric | Parameter = Field(description="The rates that are compared.")
     threshold: Number = Field(description="The largest gap allowed or, for a ratio, the smallest.")

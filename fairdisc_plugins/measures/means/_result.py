@@ -25,7 +25,7 @@ from fairdisc_plugins.stats.means import MeanLogRatio, means_of
 from fairdisc_plugins.tables import MISSING, Counts, Label
 from fairdisc_plugins.verdicts import Description, Evidence, Judged, refuse_metric
 
-_LEAST_MATCHED, _UNEVEN_STRATA = 0.5, 0.02
+_LEAST_MATCHED = 0.5
 
 
 class _LowerIsBetter(MeanLogRatio):
