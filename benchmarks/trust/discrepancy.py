@@ -29,15 +29,16 @@ def scaled_cosine(p, q):
 
 
 @cache
-def one_class():
-    return LatentClassModel(1).fit(pd.DataFrame({"x": [0, 1] * 10}))
+def one_class(shares):
+    rows = np.repeat(range(len(shares)), np.multiply(shares, 5000).astype(int))
+    return LatentClassModel(1).fit(pd.DataFrame({"x": rows}))
 
 
 def indicator(name, usual, lean):
     def measure(rng, cell):
         chances = one_group_apart(cell, usual, lean, scaled_cosine)
         table = counted_table(rng, cell, pd.DataFrame({"x": range(len(usual))}), chances)
-        return group_discrepancy(table, groups="group", model=one_class())
+        return group_discrepancy(table, groups="group", model=one_class(tuple(usual)))
 
     return Scenario(f"discrepancy on {name}", 0.1, measure)
 

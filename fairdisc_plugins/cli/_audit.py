@@ -49,7 +49,7 @@ def audit(
     ] = False,
     seed: options.Seed = 0,
 ) -> None:
-    """Write an HTML report on how fair some data is, or a model's outputs on it.
+    """Write an HTML report on the fairness of data or a model.
 
     What you do not name is chosen, and the report says how. The exit code is 0 whatever is found;
     to block a pipeline, run `fairdisc check` on the suite.

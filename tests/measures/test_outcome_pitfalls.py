@@ -67,7 +67,7 @@ def test_a_groups_blank_strata_do_not_hide_its_refusals(loans):
             outcome_rates(data, target="granted", **options).judge(0.7),
             label_bias(data, target="granted", **options).judge(0.15, metric="CDDL"),
             prediction_gaps(data, prediction="granted", **options).judge(
-                "demographic_parity", 0.15
+                0.15, metric="demographic_parity"
             ),
         ]
         assert [verdict.outcome for verdict in verdicts] == [outcome] * 3
