@@ -1,12 +1,16 @@
 """The gates' speed through GX: `python -m benchmarks.gates`."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from pathlib import Path
 
 import great_expectations as gx
 
+import fairdisc_plugins
 from benchmarks.harness import Targets, best_time
 from benchmarks.latent import stepmix
 from benchmarks.workloads import ADULT_INDICATORS, adult_workload, to_codes
@@ -15,6 +19,11 @@ from fairdisc_plugins import expectations as fair
 from fairdisc_plugins.datasets import load_adult
 
 FIRST_FIT = "import fairdisc_plugins as f; f.LatentClassModel(1).fit([[0], [1]])"
+FIRST_RUNS = {
+    "import and first fit, compiling": FIRST_FIT,
+    "import and first fit, from the cache": FIRST_FIT,
+    "then fairdisc warm": "from fairdisc_plugins.cli import app; app(['warm'])",
+}
 
 
 def gate_timer():
@@ -64,14 +73,15 @@ def main():
                 f"{kind}, a million rows of {name}, within 3x groupby", measured, ours <= 3 * bare
             )
 
-    with tempfile.TemporaryDirectory() as cache:
-        command, environment = (
-            [sys.executable, "-c", FIRST_FIT],
-            os.environ | {"NUMBA_CACHE_DIR": cache},
-        )
-        for state in "compiling", "from the cache":
-            seconds, _ = best_time(lambda: subprocess.run(command, env=environment, check=True), 1)
-            targets.report(f"import and first fit, {state}", f"{seconds:.1f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, as compiled code is also looked for beside the source and in the user's cache.
+        source, compiled = Path(fairdisc_plugins.__file__).parent, shutil.ignore_patterns("*.nbc")
+        shutil.copytree(source, Path(folder, source.name), ignore=compiled)
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
+        run = partial(subprocess.run, cwd=folder, env=environment, check=True, capture_output=True)
+        for name, code in FIRST_RUNS.items():
+            seconds, _ = best_time(partial(run, [sys.executable, "-c", code]), 1)
+            targets.report(name, f"{seconds:.1f} s")
     targets.finish()
 
 

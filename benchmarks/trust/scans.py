@@ -102,7 +102,7 @@ SCENARIOS = [
     levels("a rare flag", [0.998, 0.002], [0, 1]),
     levels("a rare flag by cramers_v", [0.998, 0.002], [0, 1], "cramers_v"),
     levels("200 levels", _MANY, np.arange(200) % 2),
-    levels("200 numeric codes by cramers_v", _MANY, np.arange(200) % 2, "cramers_v", int),
+    levels("200 numeric codes by cramers_v", _MANY, np.arange(200) % 4 == 0, "cramers_v", int),
     levels("a long tail of levels", _LONG_TAIL, (np.arange(200) > 20) * (np.arange(200) % 2)),
     numbers("cramers_v", lambda rng, n: rng.normal(size=n), "a number"),
     numbers("pearson", lambda rng, n: rng.normal(size=n), "a number"),

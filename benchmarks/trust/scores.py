@@ -100,7 +100,9 @@ def shares(usual, of_baseline=False):
     """The first group is expected to be `usual` times as large as each other one."""
 
     def table(rng, cell, chances):
-        sizes = rng.multinomial(cell.n_rows * cell.n_groups, chances)
+        # The promises leave out small groups, so the first is expected to have 40 rows or more.
+        fewest = round(40 * (usual + cell.n_groups - 1) / usual)
+        sizes = rng.multinomial(max(cell.n_rows * cell.n_groups, fewest), chances)
         answers = np.tile([0.4, 0.1, 0.1, 0.4], (cell.n_groups, 1))
         return counted_table(rng, replace(cell, n_rows=sizes), _ANSWERS, answers)
 
