@@ -108,6 +108,8 @@ class Categories(Coding):
     def _twins(self) -> dict[str, int]:
         """Version 1 files could hold levels that differ only by invisible characters. Each keeps
         the values that are spelt as it is, so that the file's numbers still mean the same."""
+        if len(self._codes) > len(self.levels):  # Each level has its own key, beside None.
+            return {}
         levels = enumerate(self.levels)
         return {_stored_key(x): j for j, x in levels if self._codes[label_key(x)] != j}
 

@@ -38,6 +38,10 @@ def as_label(value: object) -> Label:
     """Turn an engine's value into a JSON scalar."""
     if isinstance(value, str):
         return clean_text(value)
+    if type(value) is float and value.is_integer():  # Codes come by the ten thousand.
+        return int(value)
+    if type(value) is int:
+        return value
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, int | np.integer):
@@ -56,6 +60,8 @@ def label_key(value: object) -> str | None:
     >>> label_key(" Male") == label_key("MALE"), label_key(1.0) == label_key(True), label_key(" ")
     (True, True, None)
     """
+    if type(value) is int:
+        return str(value)
     if value is None or value is pd.NA or value != value:
         return None
     key = str(as_label(value)).casefold()
