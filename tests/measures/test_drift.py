@@ -393,3 +393,8 @@ def test_pooled_levels_hide_no_gap():
     assert "among the rare levels of 'job'" in reason
     baseline = Baseline.fit(with_teams(staff(0), 3, 20), groups="sex", n_components=2)
     assert judged(with_teams(staff(1), 300, 2), baseline)[0] == "fail"
+
+
+def test_a_small_baselines_noise_does_not_excuse_a_rise():
+    cell = Cell(simulated.classes("manhattan", own_gap=0, size=0.1), 1, 1000)
+    assert simulate(cell, 300)["pass"] <= 24  # 5%, and 2.4 standard errors

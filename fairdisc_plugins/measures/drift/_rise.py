@@ -53,9 +53,12 @@ class Rises:
             for table, observed, (first, second) in self._sides
             for level in (levels, half)
         )
+        highest = most - old_least + np.hypot(high - most, old_least - old_low)
         return (
             least - old_most - np.hypot(least - low, old_high - old_most),
-            most - old_least + np.hypot(high - most, old_least - old_low),
+            # A bound cut off at zero understates the baseline's error. Such a baseline may have
+            # had no gap, and then the batch's whole distance is the rise.
+            np.where(old_low > 0, highest, high),
         )
 
     def p_values(self, places: Ints) -> Floats:
