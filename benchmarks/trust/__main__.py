@@ -52,7 +52,9 @@ def run(name, n_batches):
     each = ", ".join(
         f"{t['decided'] / t['tried']:.0%} at {at:g}" for at, t in follow_ups.items() if t["tried"]
     )
-    figure = f"{decided / max(tried, 1):.0%} of {tried} ({each})"
+    if not tried:  # Every figure was past the scenario's `most_rows`.
+        return lines
+    figure = f"{decided / tried:.0%} of {tried} ({each})"
     is_met = decided >= binom.ppf(0.001, tried, 0.75)
     return [*lines, (f"{name}: the rows needed decide at least 75%", figure, is_met)]
 

@@ -1,4 +1,4 @@
-"""A quick, seeded run of the simulations in benchmarks/trust.py."""
+"""A quick, seeded run of the simulations in benchmarks/trust/hard_cases.py."""
 
 import numpy as np
 import pytest
