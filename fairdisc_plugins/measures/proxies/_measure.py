@@ -103,12 +103,8 @@ class ProxyResult(Plottable, Judged):
         fail_when: FailWhen | None = None,
     ) -> Verdict:
         """As for any result, but here what is left unjudged depends on the rule."""
-        rule = Rule(
-            self.rule.threshold if threshold is None else threshold,
-            self.rule.significance if significance is ... else significance,
-        )
-        fail_when = fail_when or (self.rule if threshold is None else rule).fail_when
-        return Judged.judge(replace(self, rule=rule), metric=metric, fail_when=fail_when)
+        rule = self._rule_for(threshold, significance, fail_when)
+        return rule.judge(replace(self, rule=rule).evidence(metric))
 
     @cached_property
     def findings(self) -> pd.DataFrame:

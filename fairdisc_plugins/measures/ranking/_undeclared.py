@@ -71,12 +71,9 @@ class UndeclaredResult(Judged):
         any column could join them, so a pass needs bounds that rule out every undeclared one.
         """
         refuse_metric(metric)
-        screen, rule = self._screen, self.rule
-        rule = Rule(
-            rule.threshold if threshold is None else check_number("threshold", threshold, low=1),
-            rule.significance if significance is ... else significance,
-            fail_when or rule.fail_when,
-        )
+        if threshold is not None:
+            threshold = check_number("threshold", threshold, low=1)
+        screen, rule = self._screen, self.rule.overridden(threshold, significance, fail_when)
         if screen.outcomes.rows[:2].min() < MIN_GROUP_ROWS:
             raise DataError(
                 f"A verdict needs {MIN_GROUP_ROWS} rows of each outcome of {quoted(screen.target)}."

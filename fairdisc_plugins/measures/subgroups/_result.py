@@ -93,12 +93,7 @@ class SubgroupSearch(Judged, Plottable):
     ) -> SubgroupVerdict:
         """As for any gate. With `significance=None` only the subgroups that a pass covers are
         judged, as chance alone puts some of the smaller ones past any threshold."""
-        usual = self.default_rule
-        rule = Rule(
-            usual.threshold if threshold is None else threshold,
-            usual.significance if significance is ... else significance,
-            fail_when or usual.fail_when,
-        )
+        rule = self.default_rule.overridden(threshold, significance, fail_when)
         if rule.significance is None and not (is_covered := self._covers(self.tallies)).all():
             covered = replace(self, tallies=self.tallies[is_covered])
             return covered.judge(rule.threshold, None, metric=metric)
