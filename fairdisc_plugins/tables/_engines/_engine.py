@@ -46,7 +46,8 @@ def source_column(position: int) -> sa.ColumnClause[Any]:
 
 def as_sql(statement: sa.Select[Any]) -> str:
     """The statement's text, for an engine that has no SQLAlchemy connection."""
-    return str(statement.compile(dialect=DefaultDialect(), compile_kwargs={"literal_binds": True}))
+    dialect = DefaultDialect(supports_native_boolean=True)
+    return str(statement.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
 
 
 def as_arrow(batches: Iterable[Sequence[Sequence[Any]]], names: Sequence[str]) -> pa.Table:

@@ -147,7 +147,7 @@ class EngineRows:
         if self.is_text(name):
             return self.dialect.text(value) if isinstance(value, str) else whole(value)
         if self.storage(name) == "boolean":
-            return sa.literal_column("TRUE" if value else "FALSE")
+            return sa.true() if value else sa.false()
         is_exact = self.storage(name) == "integer" and (
             isinstance(value, int) or abs(value) < 2**53
         )
@@ -222,7 +222,7 @@ class EngineRows:
     def count(self, most: int | None = None) -> int:
         """The rows as they are stored, whatever their weights."""
         rows = self.plain({"one": whole(1)})
-        rows = rows if most is None else rows.limit(whole(most))
+        rows = rows if most is None else rows.limit(most)
         return int(self.one_row([func.count(rows.subquery().c.one)])[0])
 
     def column(self, name: str, values: pa.ChunkedArray, *, is_part: bool = False) -> Column:

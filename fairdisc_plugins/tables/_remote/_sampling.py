@@ -49,7 +49,7 @@ def draw_sample(
     def picked(table: sa.Subquery, copies: Sql) -> sa.Select[Any]:
         draw = rows.dialect.draw([table.c[value.name] for value in values], seed)
         drawn = sa.select(table, draw.label("draw"), copies.label("copies")).subquery()
-        bounds = [(whole(j), whole(int(np.ceil(x * DRAWS)))) for j, x in enumerate(rates)]
+        bounds = [(whole(j), rows.dialect.number(np.ceil(x * DRAWS))) for j, x in enumerate(rates)]
         bound = sa.case(*bounds, value=drawn.c.part) if len(bounds) > 1 else bounds[0][1]
         return sa.select(drawn).where(drawn.c.draw < bound * drawn.c.copies)
 
@@ -98,7 +98,7 @@ def _ids(rows: EngineRows) -> dict[str, Sql]:
 
 def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
     """At most `most` rows, in which each cluster's id gives way to its rank among them."""
-    statement = statement.limit(whole(most))
+    statement = statement.limit(most)
     if rows.clusters is not None:
         picked = statement.subquery()
         ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")

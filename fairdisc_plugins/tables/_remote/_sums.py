@@ -84,13 +84,14 @@ def sum_moments(
         )
     source = keyed(rows, keys, **centred).subquery()
     sums: list[Sql] = []
+    one = rows.dialect.number(1.0)
     for name in centred:
         value = source.c[name]
         weighted = value if rows.weights is None else value * source.c.w
         if not rows.weights_in(source):
             sums.append(func.count(value).label(f"n{name}"))
         else:
-            sums += rows.totals(source, sa.case((value.is_not(None), whole(1))), name)
+            sums += rows.totals(source, sa.case((value.is_not(None), one)), name)
         sums += [
             func.sum(weighted).label(f"first{name}"),
             func.sum(weighted * value).label(f"second{name}"),

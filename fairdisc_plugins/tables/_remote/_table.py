@@ -268,7 +268,7 @@ class RemoteTable(Table):
         """Whether the first rows already show that a GROUP BY of them all would be wasted."""
         if self._profiler.guess_cells(keys) <= most:
             return False
-        first = keyed(self._rows, keys).limit(whole(2 * MAX_CELLS)).subquery()
+        first = keyed(self._rows, keys).limit(2 * MAX_CELLS).subquery()
         copies = sa.select(func.count().label("n")).select_from(first)
         n = copies.group_by(*key_columns(first, keys)).subquery().c.n
         tallies = [func.count(sa.case((n == whole(times), n))) for times in (1, 2)]

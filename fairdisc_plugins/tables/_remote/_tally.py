@@ -54,7 +54,7 @@ def tally(rows: EngineRows, keys: Keys, most: int) -> Tally | None:
     source = keyed(rows, keys).subquery()
     columns = key_columns(source, keys)
     grouped = sa.select(*columns, *rows.totals(source)).select_from(source).group_by(*columns)
-    found = rows.engine.fetch(grouped.limit(whole(most + 1)))
+    found = rows.engine.fetch(grouped.limit(most + 1))
     return read_tally(rows, keys, found) if len(found) <= most else None
 
 
@@ -215,7 +215,8 @@ def _by_repeating_rows(
     filled = _fill_slots(numbers.c.request, source, sets, slots)
     weights = rows.weights_in(source)
     # An outer join keeps the data in the outer loop, where it is read once.
-    repeated = sa.select(*filled, *weights).select_from(source.outerjoin(numbers, sa.true()))
+    joined = source.join(numbers, sa.true(), isouter=rows.dialect.needs_join_order)
+    repeated = sa.select(*filled, *weights).select_from(joined)
     stacked = repeated.subquery()
     keys = [stacked.c[column.name] for column in filled]
     return sa.select(*keys, *rows.totals(stacked)).group_by(*keys)
