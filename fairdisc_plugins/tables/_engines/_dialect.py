@@ -10,7 +10,7 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins.tables._labels import INVISIBLE, SPACES
-from fairdisc_plugins.tables._values import BLANK, Case, Reading, capturing, parse
+from fairdisc_plugins.tables._values import BLANK, NO_VALUE, Case, Reading, capturing, parse
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 Storage: TypeAlias = Literal[
@@ -114,6 +114,17 @@ class Dialect:
         below = [(number <= self.number(edge), whole(j)) for j, edge in enumerate(edges)]
         return sa.case(*below, (number.is_not(None), whole(len(edges))))
 
+    def count(self, value: Sql | None = None) -> Sql:
+        """Of all rows, or of those with a value. It may pass 2**31."""
+        return func.count() if value is None else func.count(value)
+
+    def rounded(self, number: Sql) -> Sql:
+        return func.round(number)
+
+    def number_key(self, number: Sql) -> Sql:
+        """A double in a form that a window can be partitioned by. It is NULL for NaN."""
+        return self.without_nan(number)
+
     def count_few_distinct(self, value: Sql) -> Sql:
         return func.count(value.distinct())
 
@@ -139,6 +150,10 @@ class Dialect:
     def is_filled(self, text: Sql) -> Sql:
         """False for a blank, and never NULL."""
         return self.label_key(text).is_not(None)
+
+    def cluster_key(self, text: Sql) -> Sql:
+        """As `label_key`, and NULL too for a marker such as NA."""
+        return self.label_key(text)
 
     def null_if_empty(self, text: Sql) -> Sql:
         return func.nullif(text, self.text(""))
@@ -190,6 +205,9 @@ class PatternDialect(Dialect, ABC):
 
     def is_filled(self, text: Sql) -> Sql:
         return sa.and_(text.is_not(None), sa.not_(self.matches(text, BLANK)))
+
+    def cluster_key(self, text: Sql) -> Sql:
+        return sa.case((sa.not_(self.matches(text, NO_VALUE)), self.label_key(text)))
 
     def by_pattern(self, text: Sql, cases: Sequence[Case], otherwise: int | None = None) -> Sql:
         whens = [
