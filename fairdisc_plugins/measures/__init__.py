@@ -1,6 +1,7 @@
 """The statistics, each computed once on counts, and the verdict rule."""
 
 from fairdisc_plugins.measures._plottable import Plottable
+from fairdisc_plugins.measures._target_leaks import target_leak_warnings
 from fairdisc_plugins.measures.discrepancy._matrix import discrepancy_matrix
 from fairdisc_plugins.measures.discrepancy._measure import group_discrepancy
 from fairdisc_plugins.measures.discrepancy._result import Assignment, DiscrepancyResult
@@ -91,6 +92,7 @@ __all__ = [
     "read_outcomes",
     "score_gaps",
     "sensitive_leakage",
+    "target_leak_warnings",
     "verify_with_svd",
     "wilson_interval",
 ]

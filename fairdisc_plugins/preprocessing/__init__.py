@@ -4,6 +4,7 @@ from fairdisc_plugins.preprocessing._classifier import DebiasedClassifier
 from fairdisc_plugins.preprocessing._inputs import as_sample_weight
 from fairdisc_plugins.preprocessing._models import (
     FrameEncoder,
+    chance_of,
     default_classifier,
     fit_weighted,
     takes_frames,
@@ -22,6 +23,7 @@ __all__ = [
     "TunedMetric",
     "UnreachableGapError",
     "as_sample_weight",
+    "chance_of",
     "default_classifier",
     "fit_weighted",
     "removal_path",
