@@ -1,7 +1,7 @@
 """Thin AIF360 adapters over the scikit-learn estimators."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,18 @@ from aif360.decorating_metaclass import dont_decorate
 
 from fairdisc_plugins import preprocessing
 from fairdisc_plugins._utils.arguments import Columns
-from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins.aif360._datasets import Folded, fold, rebuilt
+from fairdisc_plugins.aif360._sides import NEITHER, Sides
 from fairdisc_plugins.errors import DefinitionError
+
+
+class _Rows(NamedTuple):
+    """What an estimator is given of a dataset."""
+
+    X: pd.DataFrame
+    y: Ints
+    weights: Floats
 
 
 class _Adapter(Transformer):  # type: ignore[misc]
@@ -21,12 +30,26 @@ class _Adapter(Transformer):  # type: ignore[misc]
 
     _wraps: ClassVar[type]
     _group_parameter: ClassVar[str] = "sensitive"
+    _learns_from_neither: ClassVar[bool] = False
 
-    def __init__(self, **params: Any) -> None:
-        if "favorable_label" in params:
+    def __init__(
+        self, *, privileged_groups: Any = None, unprivileged_groups: Any = None, **options: Any
+    ) -> None:
+        if "favorable_label" in options:
             raise DefinitionError("The dataset says which label is favourable; set it there.")
-        self._wraps(**params)  # A misspelt option fails now, not at `fit`.
-        super().__init__(**params)
+        self._wraps(**options)  # A misspelt option fails now, not at `fit`.
+        self.privileged_groups, self.unprivileged_groups = privileged_groups, unprivileged_groups
+        self._options, self._sides = options, None
+        if privileged_groups is not None or unprivileged_groups is not None:
+            self._sides = Sides(privileged_groups, unprivileged_groups)
+            if options[self._group_parameter] is not None:
+                raise DefinitionError(
+                    f"Give either {self._group_parameter}, or privileged_groups and "
+                    "unprivileged_groups, but not both."
+                )
+        super().__init__(
+            **options, privileged_groups=privileged_groups, unprivileged_groups=unprivileged_groups
+        )
 
     def fit(self, dataset: Any) -> Self:
         """Learn from a `BinaryLabelDataset`, with its instance weights."""
@@ -36,47 +59,80 @@ class _Adapter(Transformer):  # type: ignore[misc]
     @dont_decorate  # type: ignore[untyped-decorator]
     def transform(self, dataset: Any) -> Any:
         """A new dataset, for training or held-out rows. `metadata["fairdisc"]` is a report."""
-        if not hasattr(self, "estimator_"):
-            raise NotFittedError(f"Fit this {type(self).__name__} before calling transform.")
-        return self._transform(fold(dataset))
+        return self._transform(self._fold_if_fitted(dataset), reweigh=False)
 
     @dont_decorate  # type: ignore[untyped-decorator]
     def fit_transform(self, dataset: Any) -> Any:
         self._fit(folded := fold(dataset))
-        return self._transform(folded)
+        return self._transform(folded, reweigh=hasattr(self.estimator_, "weights_for"))
 
     def _fit(self, folded: Folded) -> None:
-        (dataset, frame, _), params = folded, dict(self._params)
-        if params[self._group_parameter] is None:
-            params[self._group_parameter] = list(dataset.protected_attribute_names)
-        estimator = self._wraps(**params)
-        self.estimator_ = estimator.fit(frame, _outcomes(dataset), dataset.instance_weights)
+        groups = self._options[self._group_parameter]
+        if self._sides is not None:
+            groups = self._sides.attributes
+        elif groups is None:
+            groups = list(folded.dataset.protected_attribute_names)
+        estimator = self._wraps(**self._options | {self._group_parameter: groups})
+        self.estimator_ = estimator.fit(*self._rows(folded, is_training=True)[0])
+        self._fitted_on = _fingerprint(folded)
 
-    def _transform(self, folded: Folded) -> Any:
-        (dataset, frame, _), removed = folded, getattr(self.estimator_, "removed_", [])
-        if removed:
-            self.estimator_.transform(frame)  # Refuses a dataset that lacks a kept column.
+    def _fold_if_fitted(self, dataset: Any) -> Folded:
+        if not hasattr(self, "estimator_"):
+            raise NotFittedError(f"Fit this {type(self).__name__} before calling transform.")
+        return fold(dataset)
+
+    def _transform(self, folded: Folded, *, reweigh: bool) -> Any:
+        if removed := getattr(self.estimator_, "removed_", []):
+            self.estimator_.transform(folded.frame)  # Refuses a dataset that lacks a kept column.
+        weights = np.array(folded.dataset.instance_weights, float)
+        if reweigh:
+            rows, is_used = self._rows(folded)
+            if is_used.any():
+                weights[is_used] = self.estimator_.weights_for(*rows)
         return rebuilt(
             folded,
             removed,
-            self._weights(frame, dataset),
+            weights,
             transformer=f"{type(self).__name__}.transform",
             params=dict(self._params),
-            fairdisc=self._report(),
+            fairdisc=self._report() | {"reweighed": reweigh},
         )
 
-    def _weights(self, frame: pd.DataFrame, dataset: Any) -> Floats:
-        weights = self.estimator_.weights_for(frame, _outcomes(dataset), dataset.instance_weights)
-        return np.asarray(weights)
+    def _rows(self, folded: Folded, *, is_training: bool = False) -> tuple[_Rows, Flags]:
+        """The rows that the estimator deals with, and where they are in the dataset."""
+        dataset, frame, _ = folded
+        is_used = np.ones(len(frame), bool)
+        if self._sides is not None:
+            side = self._sides.of_rows(dataset, needs_both=is_training)
+            # Each attribute keeps its name, so that the estimator can remove or keep it.
+            frame = frame.assign(**dict.fromkeys(self._sides.attributes, side))
+            is_used = (side != NEITHER).to_numpy() | self._learns_from_neither
+        y, weights = _outcomes(dataset), dataset.instance_weights
+        return _Rows(frame[is_used], y[is_used], weights[is_used]), is_used
 
     @abstractmethod
     def _report(self) -> dict[str, Any]: ...
 
 
+class _Reweigher(_Adapter):
+    @dont_decorate  # type: ignore[untyped-decorator]
+    def transform(self, dataset: Any, *, reweigh: bool | None = None) -> Any:
+        """A new dataset. `metadata["fairdisc"]` is a report.
+
+        AIF360's metrics use the weights, so new ones would distort every figure on held-out rows.
+        By default they change only for the dataset that was fitted on, in any order of its rows.
+        """
+        folded = self._fold_if_fitted(dataset)
+        if reweigh is None:
+            reweigh = _fingerprint(folded) == self._fitted_on
+        return self._transform(folded, reweigh=reweigh)
+
+
 class SensitiveAttributeRemover(_Adapter):
     """Remove sensitive features and their proxies. `protected_attributes` stays, for metrics.
 
-    `sensitive` is by default the dataset's protected attributes. The options are those of
+    Name the groups by `sensitive`, which is by default the dataset's protected attributes, or by
+    AIF360's `privileged_groups` and `unprivileged_groups`. The other options are those of
     `fairdisc_plugins.preprocessing.SensitiveAttributeRemover`; the fitted one is `estimator_`.
     `keep_sensitive=True` suits the algorithms that look for the attribute among the features.
     """
@@ -86,19 +142,18 @@ class SensitiveAttributeRemover(_Adapter):
     def __init__(self, sensitive: Columns | None = None, **options: Any) -> None:
         super().__init__(sensitive=sensitive, **options)
 
-    def _weights(self, frame: pd.DataFrame, dataset: Any) -> Floats:
-        return np.asarray(dataset.instance_weights)
-
     def _report(self) -> dict[str, Any]:
         reasons = self.estimator_.explanation_["reason"].to_dict()
         return {"removed": list(reasons), "reasons": reasons}
 
 
-class LatentClassReweighing(_Adapter):
+class LatentClassReweighing(_Reweigher):
     """Change `instance_weights` so that every group has the same class and indicator shares.
 
-    `groups` is by default the dataset's protected attributes. The options are those of
-    `fairdisc_plugins.preprocessing.LatentClassReweighing`; the fitted one is `estimator_`.
+    Name the groups by `groups`, which is by default the dataset's protected attributes, or by
+    AIF360's `privileged_groups` and `unprivileged_groups`; rows in neither keep their weights. The
+    other options are those of `fairdisc_plugins.preprocessing.LatentClassReweighing`; the fitted
+    one is `estimator_`.
     """
 
     _wraps = preprocessing.LatentClassReweighing
@@ -113,26 +168,21 @@ class LatentClassReweighing(_Adapter):
         return {name: getattr(self.estimator_, f"{name}_") for name in names}
 
 
-class TunedDebiaser(_Adapter):
+class TunedDebiaser(_Reweigher):
     """Remove features and change `instance_weights`, so that a model trained on both meets a gap.
 
-    `sensitive` is by default the dataset's protected attributes. The options are those of
+    Name the groups by `sensitive`, which is by default the dataset's protected attributes, or by
+    AIF360's `privileged_groups` and `unprivileged_groups`. The other options are those of
     `fairdisc_plugins.preprocessing.TunedDebiaser`; the fitted one is `estimator_`.
     """
 
     _wraps = preprocessing.TunedDebiaser
+    # The user's model will train on those rows too, so a gap that was tuned without them would
+    # not hold.
+    _learns_from_neither = True
 
     def __init__(self, sensitive: Columns | None = None, **options: Any) -> None:
         super().__init__(sensitive=sensitive, **options)
-
-    @dont_decorate  # type: ignore[untyped-decorator]
-    def transform(self, dataset: Any, *, reweigh: bool = False) -> Any:
-        """Remove the features. The tilt is for training, and would distort metrics on held-out
-        rows, so the weights change only with `reweigh=True`, as they do in `fit_transform`."""
-        result = super().transform(dataset)
-        if not reweigh:
-            result.instance_weights = dataset.instance_weights.copy()
-        return result
 
     def _report(self) -> dict[str, Any]:
         fitted = self.estimator_
@@ -142,3 +192,11 @@ class TunedDebiaser(_Adapter):
 def _outcomes(dataset: Any) -> Ints:
     """One for the dataset's favourable label, whatever that is."""
     return np.asarray(dataset.labels.ravel() == dataset.favorable_label, np.int8)
+
+
+def _fingerprint(folded: Folded) -> int:
+    """One number for the rows, labels and weights, whatever their order."""
+    dataset, frame, _ = folded
+    features = pd.util.hash_pandas_object(frame, index=False)
+    rows = pd.DataFrame({"x": features, "y": _outcomes(dataset), "w": dataset.instance_weights})
+    return int(pd.util.hash_pandas_object(rows, index=False).to_numpy().sum())
