@@ -27,7 +27,10 @@ def scores(folder, name, method, split):
         options = {"n_splits": 1, "test_size": TEST_SIZE, "random_state": split}
         runs = compare(data, **task, methods=method, **options).runs.assign(split=split)
         write_text(path, runs[runs["method"] == method].to_csv(index=False))
-    return pd.read_csv(path, dtype={"needs_sensitive": "boolean", "note": object, "error": object})
+    return pd.read_csv(
+        path,
+        dtype={"needs_sensitive": "boolean", "note": object, "error": object, "approves": object},
+    )
 
 
 def markdown(cells):

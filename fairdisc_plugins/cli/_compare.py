@@ -31,6 +31,13 @@ def compare(
     weights: options.Weights = None,
     bins: options.Bins = None,
     max_gap: Annotated[float, typer.Option(help="The parity gap that 'tuned' aims for.")] = 0.05,
+    selection_rate: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Make every method select this share of the rows."),
+    ] = None,
+    frontier: Annotated[
+        bool, typer.Option("--frontier", help="Also run each method at its other strengths.")
+    ] = False,
     splits: Annotated[int, typer.Option(min=1, help="How many paired splits.")] = 5,
     test_size: Annotated[float, typer.Option(help="The share of rows held out.")] = 0.4,
     jobs: Annotated[int, typer.Option(help="Processes; -1 is one for each core.")] = -1,
@@ -42,7 +49,7 @@ def compare(
         Path | None, typer.Option(metavar="FILE", help="Draw accuracy against the parity gap.")
     ] = None,
 ) -> None:
-    """Compare pre-processors by accuracy, gaps, leakage and time."""
+    """Compare pre-processors by accuracy, AUC, gaps, leakage and time."""
     if not sensitive or target is None:
         raise DefinitionError("Name the columns with --sensitive and --target.")
 
@@ -80,6 +87,8 @@ def compare(
         ignore=ignored,
         group_bins=scope.group_bins or None,
         max_gap=max_gap,
+        selection_rate=selection_rate,
+        frontier=frontier,
         n_splits=splits,
         test_size=test_size,
         n_jobs=jobs,
@@ -87,10 +96,11 @@ def compare(
     )
     # The table escapes users' text itself, and wrapping would break its columns.
     typer.echo(result.table())
+    runs = result.runs if result.frontier_runs is None else result.frontier_runs
     if out is not None:
-        write_frame(result.runs, out)
+        write_frame(runs, out)
     if plot is not None:
         with replacing(plot) as draft:
             result.plot().savefig(draft, dpi=150)
-    if result.runs.query("method != 'majority'")["error"].notna().all():
+    if runs.query("method != 'majority'")["error"].notna().all():
         raise DataError("Every method failed.")

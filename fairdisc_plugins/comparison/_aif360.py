@@ -14,7 +14,7 @@ import pandas as pd
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.extras import import_extra
-from fairdisc_plugins.comparison._runs import Prepared
+from fairdisc_plugins.comparison._runs import Predictions, Prepared
 from fairdisc_plugins.comparison._task import Examples, Split, Task
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing import FrameEncoder
@@ -68,12 +68,13 @@ def reweighing(split: Split) -> Prepared:
     return _apply(algorithms().Reweighing(*_sides(split)), split, _encoded(split))
 
 
-def disparate_impact_remover(split: Split) -> Prepared:
-    return _apply(algorithms().DisparateImpactRemover(), split, _encoded(split))
+def disparate_impact_remover(split: Split, repair_level: float) -> Prepared:
+    return _apply(algorithms().DisparateImpactRemover(repair_level), split, _encoded(split))
 
 
-def lfr(split: Split) -> Prepared:
-    method, dataset_of = algorithms().LFR(*_sides(split), seed=split.seed), _encoded(split)
+def lfr(split: Split, **settings: float) -> Prepared:
+    method = algorithms().LFR(*_sides(split), seed=split.seed, **settings)
+    dataset_of = _encoded(split)
 
     def unaware(rows: Examples) -> Any:
         dataset = dataset_of(rows)
@@ -81,7 +82,7 @@ def lfr(split: Split) -> Prepared:
 
     prepared = _apply(method, split, unaware, LFR_ROWS)
     size = min(LFR_ROWS, len(split.train.y))
-    return replace(prepared, note=f"AIF360's default settings, fitted on {size:,} rows.")
+    return replace(prepared, note=f"It was fitted on {size:,} of the training rows.")
 
 
 def users_transformer(transformer: Any, split: Split) -> Prepared:
@@ -101,10 +102,14 @@ def _apply(
     if _defines(method, "predict") and not _defines(method, "transform"):
         method.fit(before)
 
-        def predict(rows: Examples) -> Any:
-            return (method.predict(dataset_of(rows)).labels == before.favorable_label) + 0
+        def predict(rows: Examples) -> Predictions:
+            predicted = method.predict(dataset_of(rows))
+            decisions = (predicted.labels[:, 0] == before.favorable_label) + 0
+            # A method that gives no scores leaves the dataset's own, which are all alike.
+            has_scores = np.ptp(predicted.scores) > 0
+            return Predictions(decisions, predicted.scores[:, 0] if has_scores else decisions + 0.0)
 
-        note = "It trains its own model, which stands in each table."
+        note = "It trains its own model, so its scores are the same in each table."
         return Prepared(train.X, train.y, None, split.unaware, note, predict)
 
     if most_rows is None:

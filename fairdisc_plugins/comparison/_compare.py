@@ -1,5 +1,6 @@
 """Compare pre-processors over paired splits."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins._utils.wording import argument
 from fairdisc_plugins.comparison._aif360 import is_dataset, read_dataset
 from fairdisc_plugins.comparison._methods import choose_methods
 from fairdisc_plugins.comparison._models import choose_models
@@ -22,6 +24,7 @@ from fairdisc_plugins.roles import GroupBins
 _TYPES = {
     **dict.fromkeys([*METRICS, "seconds"], "float64"),
     "needs_sensitive": "boolean",
+    "approves": "object",
     "note": "object",
     "error": "object",
 }
@@ -40,6 +43,8 @@ def compare(
     weights: str | ArrayLike | None = None,
     group_bins: GroupBins = None,
     max_gap: float = 0.05,
+    selection_rate: float | None = None,
+    frontier: bool = False,
     n_splits: int = 5,
     test_size: float = 0.4,
     n_jobs: int | None = None,
@@ -48,7 +53,8 @@ def compare(
     """Fit each method on the same training rows, and score it on the same held-out rows.
 
     Only the method `"none"` shows the sensitive columns to the model. The majority class is always
-    scored too. A method that breaks gives rows with its error, and the others go on.
+    scored too. A method that breaks gives rows with its error, and the others go on. It warns
+    of a feature that gives the target away.
 
     Parameters
     ----------
@@ -75,6 +81,11 @@ def compare(
         As in `group_discrepancy`.
     max_gap
         The parity gap that the method `"tuned"` is asked for.
+    selection_rate
+        Select this share of the held-out rows, those with the best scores, under every method.
+        By default each model makes its own decisions.
+    frontier
+        Also run each named method at its other strengths, for the result's `frontier` and plot.
     n_jobs
         Processes; -1 is one for each core. Results do not depend on it.
 
@@ -94,6 +105,12 @@ def compare(
     if n_jobs is not None and n_jobs != -1:
         check_count("n_jobs", n_jobs)
     chosen = choose_methods(methods, check_number("max_gap", max_gap, 0, 1))
+    if selection_rate is not None:
+        check_number("selection_rate", selection_rate, 0.001, 0.999)
+    if frontier and not any(method.dial for method in chosen.values()):
+        raise DefinitionError(
+            f"{argument('frontier')} needs a method that has a strength to vary, such as 'tuned'."
+        )
     classifiers, seed = choose_models(models), as_seed(random_state)
     if not is_dataset(data):
         task = Task.read(
@@ -105,14 +122,20 @@ def compare(
         raise DefinitionError(
             "A BinaryLabelDataset has its own target, favourable label and weights."
         )
-    notes = [*task.notes, *task.check_sizes(test_size)]
+    notes = [*task.notes, *task.check_sizes(test_size), *task.leaks]
+    for leak in task.leaks:
+        warnings.warn(leak, stacklevel=2)
 
     jobs = [
-        delayed(run)(name, method, classifiers, task, number, test_size, seed)
+        delayed(run)(name, variant, classifiers, task, number, test_size, seed, selection_rate)
         for name, method in chosen.items()
+        for variant in (method.frontier() if frontier else [method])
         for number in range(n_splits)
     ]
     done = Parallel(n_jobs, return_as="generator")(jobs)
     records = [record for found in progress(done, "Comparing", len(jobs)) for record in found]
-    runs = pd.DataFrame(records, columns=["method", "model", "split", *_TYPES]).astype(_TYPES)
-    return Comparison(runs, test_size, notes)
+    columns = ["method", "model", "split", "setting", *_TYPES]
+    every = pd.DataFrame(records, columns=columns).astype(_TYPES)
+    is_usual = every["setting"] == every["method"].map(lambda name: chosen[name].setting)
+    runs = every[is_usual].reset_index(drop=True)
+    return Comparison(runs, test_size, notes, selection_rate, every if frontier else None)

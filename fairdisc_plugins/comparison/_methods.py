@@ -18,7 +18,7 @@ from fairdisc_plugins.comparison._capuchin import Capuchin, Repair
 from fairdisc_plugins.comparison._models import by_name
 from fairdisc_plugins.comparison._nsga import NSGAFeatureSelector
 from fairdisc_plugins.comparison._result import MAJORITY
-from fairdisc_plugins.comparison._runs import Method, Prepared
+from fairdisc_plugins.comparison._runs import Dial, Method, Predictions, Prepared
 from fairdisc_plugins.comparison._task import Examples, Split
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing import (
@@ -26,9 +26,11 @@ from fairdisc_plugins.preprocessing import (
     LatentClassReweighing,
     SensitiveAttributeRemover,
     TunedDebiaser,
+    chance_of,
 )
 
 _N_CONSTRUCTED = 10
+_GAPS = (0.15, 0.1, 0.05, 0.02, 0.01)
 
 
 def _selecting(split: Split, select: Callable[[Examples], pd.DataFrame]) -> Prepared:
@@ -38,22 +40,26 @@ def _selecting(split: Split, select: Callable[[Examples], pd.DataFrame]) -> Prep
 def _majority(split: Split) -> Prepared:
     label = int(np.average(split.train.y, weights=split.train.weight) > 0.5)
     prepared = _selecting(split, lambda rows: rows.X[[]])
-    return replace(prepared, predict=lambda rows: np.full(len(rows.y), label))
+
+    def predict(rows: Examples) -> Predictions:
+        return Predictions(np.full(len(rows.y), label), np.zeros(len(rows.y)))
+
+    return replace(prepared, predict=predict)
 
 
 def _unawareness(split: Split) -> Prepared:
     return _selecting(split, split.unaware)
 
 
-def _remover(split: Split) -> Prepared:
-    return _noting_removals(SensitiveAttributeRemover(sensitive=split.sensitive), split)
+def _remover(split: Split, threshold: float) -> Prepared:
+    return _noting_removals(SensitiveAttributeRemover(split.sensitive, threshold=threshold), split)
 
 
-def _latent_reweighing(split: Split) -> Prepared:
-    return _fit(LatentClassReweighing(groups=split.sensitive), split)
+def _latent_reweighing(split: Split, max_weight: float) -> Prepared:
+    return _fit(LatentClassReweighing(split.sensitive, max_weight=max_weight), split)
 
 
-def _tuned(max_gap: float, split: Split, model: Any) -> Prepared:
+def _tuned(split: Split, model: Any, max_gap: float) -> Prepared:
     tuner = TunedDebiaser(split.sensitive, max_gap=max_gap, estimator=seeded(model, split.seed))
     return _noting_removals(tuner, split)
 
@@ -62,8 +68,8 @@ def _capuchin(repair: Repair, split: Split) -> Prepared:
     capuchin = Capuchin(split.sensitive, repair=repair)
     prepared = _fit(capuchin, split)
     note = (
-        f"Inadmissible: {listing(capuchin.inadmissible_, 8)}; {capuchin.alone_:.0%} of rows are "
-        "alone in their stratum."
+        f"It treats {listing(capuchin.inadmissible_, 8)} as inadmissible. It cannot repair "
+        f"{capuchin.alone_:.0%} of rows, which are alone in their stratum."
     )
     return replace(prepared, note=note)
 
@@ -74,10 +80,10 @@ def _nsga(fair: bool, split: Split) -> Prepared:
     )
     prepared = _fit(selector, split)
     aims = "accuracy, size and parity, with constructed features" if fair else "accuracy and size"
-    return replace(prepared, note=f"By {aims}. Kept {listing(selector.selected_, 8)}.")
+    return replace(prepared, note=f"Choosing by {aims}, it kept {listing(selector.selected_, 8)}.")
 
 
-def _correlation_remover(split: Split) -> Prepared:
+def _correlation_remover(split: Split, alpha: float) -> Prepared:
     fitted = FrameEncoder().fit(split.unaware(split.train))
     groups = np.unique(split.train.group)[1:]
 
@@ -85,24 +91,29 @@ def _correlation_remover(split: Split) -> Prepared:
         return np.hstack([rows.group[:, None] == groups, fitted.transform(split.unaware(rows))])
 
     remover = _fairlearn("preprocessing").CorrelationRemover(
-        sensitive_feature_ids=list(range(len(groups)))
+        sensitive_feature_ids=list(range(len(groups))), alpha=alpha
     )
     remover.fit(matrix(split.train))
     return _selecting(split, lambda rows: pd.DataFrame(remover.transform(matrix(rows))))
 
 
-def _exponentiated_gradient(split: Split, model: Any) -> Prepared:
+def _exponentiated_gradient(split: Split, model: Any, difference_bound: float) -> Prepared:
     reductions, train = _fairlearn("reductions"), split.train
     fitted = FrameEncoder().fit(split.unaware(train))
     mixture = reductions.ExponentiatedGradient(
-        seeded(model, split.seed), reductions.DemographicParity()
+        seeded(model, split.seed), reductions.DemographicParity(difference_bound=difference_bound)
     )
     mixture.fit(fitted.transform(split.unaware(train)), train.y, sensitive_features=train.group)
 
-    def predict(rows: Examples) -> Any:
-        return mixture.predict(fitted.transform(split.unaware(rows)), random_state=split.seed)
+    def predict(rows: Examples) -> Predictions:
+        X, shares = fitted.transform(split.unaware(rows)), mixture.weights_[mixture.weights_ > 0]
+        # A constant member of the mixture may know only the unfavourable label.
+        members = [(mixture.predictors_[k], share) for k, share in shares.items()]
+        chances = [share * chance_of(one, X, 1) for one, share in members if 1 in one.classes_]
+        scores = sum(chances, np.zeros(len(X)))
+        return Predictions(mixture.predict(X, random_state=split.seed), scores)
 
-    note = "In-processing, for reference; its predictions are randomised."
+    note = "It changes how the model is trained, and its decisions are randomised."
     note += " It cannot train on the weights." * (train.weight is not None)
     return replace(_unawareness(split), note=note, predict=predict)
 
@@ -141,7 +152,7 @@ def _fit(estimator: Any, split: Split) -> Prepared:
 def _noting_removals(estimator: Any, split: Split) -> Prepared:
     prepared = _fit(estimator, split)
     removed = [name for name in split.train.X if name not in prepared.X]
-    return replace(prepared, note=f"Removed {listing(removed, 8)}.")
+    return replace(prepared, note=f"It removed {listing(removed, 8)}.")
 
 
 def _fairlearn(module: str) -> Any:
@@ -154,19 +165,32 @@ def _built_in(max_gap: float) -> dict[str, Method]:
         MAJORITY: Method(_majority),
         "none": Method(partial(_selecting, select=attrgetter("X"))),
         "unawareness": Method(_unawareness),
-        "remover": Method(_remover),
-        "latent_reweighing": Method(_latent_reweighing),
-        "tuned": Method(partial(_tuned, max_gap), per_model=True),
+        "remover": Method(
+            _remover, dial=Dial("threshold", 0.2, (0.6, 0.45, 0.3, 0.1, 0.05), False)
+        ),
+        "latent_reweighing": Method(
+            _latent_reweighing, dial=Dial("max_weight", 20, (1.5, 3, 6), True)
+        ),
+        "tuned": Method(_tuned, per_model=True, dial=Dial("max_gap", max_gap, _GAPS, False)),
         "reweighing": Method(_aif360.reweighing, load=_aif360.algorithms),
         "disparate_impact_remover": Method(
-            _aif360.disparate_impact_remover, load=_aif360.algorithms
+            _aif360.disparate_impact_remover,
+            load=_aif360.algorithms,
+            dial=Dial("repair_level", 1, (0.25, 0.5, 0.75), True),
         ),
-        "lfr": Method(_aif360.lfr, load=_aif360.algorithms),
+        "lfr": Method(
+            _aif360.lfr, load=_aif360.algorithms, dial=Dial("Az", 50, (0.1, 1, 10), True)
+        ),
         "correlation_remover": Method(
-            _correlation_remover, load=partial(_fairlearn, "preprocessing")
+            _correlation_remover,
+            load=partial(_fairlearn, "preprocessing"),
+            dial=Dial("alpha", 1, (0.25, 0.5, 0.75), True),
         ),
         "exponentiated_gradient": Method(
-            _exponentiated_gradient, per_model=True, load=partial(_fairlearn, "reductions")
+            _exponentiated_gradient,
+            per_model=True,
+            load=partial(_fairlearn, "reductions"),
+            dial=Dial("difference_bound", 0.01, (0.1, 0.05, 0.025, 0.005), False),
         ),
         "capuchin": Method(partial(_capuchin, "coupling")),
         "capuchin_mf": Method(partial(_capuchin, "factorization")),

@@ -1,4 +1,4 @@
-"""The plot of accuracy against a gap."""
+"""The plot of accuracy or AUC against a gap."""
 
 from itertools import cycle, product
 from typing import Any, cast
@@ -8,32 +8,48 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from fairdisc_plugins.comparison._result import HEADINGS, MAJORITY, Comparison
 from fairdisc_plugins.plots import COLORS, new_axes, short_labels, styled
 
 # Seven colours and eight shapes: no two of the first 56 methods look alike.
 _COLORS, _SHAPES = COLORS[:7], "osD^vPX<"
+_RING: dict[str, Any] = {"s": 190, "facecolors": "none", "edgecolors": "black", "linestyles": ":"}
 
 
 def trade_off(
-    summary: pd.DataFrame, gap: str, axis: str, majority: str, models: list[str], ax: Axes | None
+    result: Comparison, gap: str, score: str, models: list[str], ax: Axes | None
 ) -> Figure:
-    methods = [method for method in summary.index.unique("method") if method != majority]
+    summary = result.summary
+    methods = [method for method in summary.index.unique("method") if method != MAJORITY]
     looks = zip(methods, short_labels(methods), cycle(_COLORS), cycle(_SHAPES))
     with styled():
         axes = [ax] if ax is not None else _panels(len(models), len(methods))
-        handles = {}
+        handles: dict[str, Any] = {}
+        rings = None
         for (method, label, color, shape), (model, panel) in product(
             looks, zip(models, axes, strict=True)
         ):
             row: Any = summary.loc[(method, model)]
+            needs = bool(pd.notna(row["needs_sensitive"]) and row["needs_sensitive"])
+            style = {"color": color, "marker": shape, "markerfacecolor": "none" if needs else color}
+            points = _frontier(result, method, model)
+            if len(points):
+                line = panel.plot(points[gap], points[score], **style, markersize=3.5, linewidth=1)
+                handles[label + " *" * needs] = line[0]
             if row["splits"]:
-                needs = bool(row["needs_sensitive"])
-                handles[label + " *" * needs] = _point(panel, row, gap, color, shape, needs)
+                handles[label + " *" * needs] = _point(panel, row, gap, score, style)
+            every = pd.concat([points, summary.loc[[(method, model)]]])
+            if len(one_sided := every.dropna(subset="approves")):
+                rings = panel.scatter(one_sided[gap], one_sided[score], **_RING)
         for model, panel in zip(models, axes, strict=True):
-            floor = cast(float, summary["accuracy"][majority, model])
-            handles["majority class"] = panel.axhline(floor, color="grey", ls="--", lw=1)
+            floor = cast(float, summary[score][MAJORITY, model])
+            name = "majority class" if result.selection_rate is None else "selection by lot"
+            handles[name] = panel.axhline(floor, color="grey", ls="--", lw=1)
+            axis = f"{HEADINGS[gap]} ({'higher' if gap == 'dp_ratio' else 'lower'} is fairer)"
             panel.set(title=short_labels([model])[0], xlabel=axis)
-        axes[0].set_ylabel("Held-out accuracy")
+        if rings is not None:
+            handles["approves nearly everyone\nor nearly no one"] = rings
+        axes[0].set_ylabel(f"{HEADINGS[score]} on held-out rows")
         marked = any(label.endswith(" *") for label in handles)
         axes[-1].legend(
             handles.values(),
@@ -52,11 +68,18 @@ def _panels(n_models: int, n_methods: int) -> list[Axes]:
     return list(figure.subplots(1, n_models, sharex=True, sharey=True, squeeze=False)[0])
 
 
-def _point(ax: Axes, row: Any, gap: str, color: str, shape: str, is_hollow: bool) -> Any:
-    x, y = row[gap], row["accuracy"]
-    faint: dict[str, Any] = {"color": color, "linewidth": 0.8, "alpha": 0.4}
+def _frontier(result: Comparison, method: str, model: str) -> pd.DataFrame:
+    """The settings that ran on every split. A mean over only the easier splits would flatter."""
+    if result.frontier_runs is None:
+        return result.summary.iloc[:0]
+    rows = result.frontier.query("method == @method and model == @model and setting != ''")
+    return rows[rows["error"].isna()]
+
+
+def _point(ax: Axes, row: Any, gap: str, score: str, style: dict[str, Any]) -> Line2D:
+    x, y = row[gap], row[score]
+    faint: dict[str, Any] = {"color": style["color"], "linewidth": 0.8, "alpha": 0.3}
     # As plain artists, intervals leave the limits alone: one wide one would squeeze every point.
     ax.add_artist(Line2D([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], **faint))
-    ax.add_artist(Line2D([x, x], [row["accuracy_low"], row["accuracy_high"]], **faint))
-    fill = "none" if is_hollow else color
-    return ax.plot(x, y, shape, color=color, markerfacecolor=fill, zorder=3)[0]
+    ax.add_artist(Line2D([x, x], [row[f"{score}_low"], row[f"{score}_high"]], **faint))
+    return ax.plot(x, y, **style, linestyle="none", zorder=3)[0]

@@ -11,6 +11,7 @@ from fairdisc_plugins._utils.arguments import Columns, as_list
 from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
+from fairdisc_plugins.measures import target_leak_warnings
 from fairdisc_plugins.preprocessing import as_sample_weight
 from fairdisc_plugins.roles import (
     MIN_GROUP_ROWS,
@@ -70,6 +71,8 @@ class Task:
     """Each group's name."""
     privileged: int | None
     notes: list[str]
+    leaks: list[str]
+    """A warning for each feature that gives the target away."""
     dataset: Any = None
 
     @classmethod
@@ -113,8 +116,9 @@ class Task:
         rows = Examples(X, outcomes.is_favorable[outcome] + 0, weight, group, position, position)
         known = np.flatnonzero(outcomes.is_known[outcome])
         if n_unknown := len(X) - len(known):
-            notes.append(f"Left out for a missing target: {counted(n_unknown, 'row')}.")
-        return cls(rows.take(known), names, labels, None if privileged is None else 1, notes)
+            notes.append(f"The target is blank in {counted(n_unknown, 'row')}, which are left out.")
+        leaks = target_leak_warnings(table, targets[0], favorable, columns)
+        return cls(rows.take(known), names, labels, None if privileged is None else 1, notes, leaks)
 
     def check_sizes(self, test_size: float) -> list[str]:
         """Refuse splits that could show nothing, and note groups whose gaps are mostly noise."""
@@ -127,8 +131,11 @@ class Task:
             )
         is_small = sizes * test_size < MIN_GROUP_ROWS
         small = list_groups([self.labels[k] for k in np.flatnonzero(is_small)], sizes[is_small])
-        advice = "so noise widens the gaps; merge groups, or name the privileged one"
-        return [f"Under {MIN_GROUP_ROWS} rows are held out in {small}, {advice}."] if small else []
+        note = (
+            f"Fewer than {MIN_GROUP_ROWS} rows are held out in {small}, so noise widens the gaps. "
+            "Merge groups, or name the privileged one."
+        )
+        return [note] if small else []
 
     def split(self, number: int, test_size: float, seed: int) -> tuple[Split, Examples]:
         """The same share of each group and outcome is held out, however small the group."""
@@ -154,7 +161,8 @@ def _features(table: MemoryTable, left_out: list[str]) -> tuple[list[str], list[
     columns = [p.column for p in profiles if p.column not in identifiers]
     if not columns:
         raise DataError(f"No feature is left once {listing(left_out + identifiers)} are set aside.")
-    return columns, [f"Left out as identifiers: {listing(identifiers)}."] * bool(identifiers)
+    note = f"Identifiers are not features, which leaves out {listing(identifiers)}."
+    return columns, [note] if identifiers else []
 
 
 def _chosen_groups(groups: Groups, privileged: Any) -> Any:

@@ -6,6 +6,7 @@ import pytest
 from aif360.algorithms import Transformer
 from aif360.algorithms.preprocessing import DisparateImpactRemover, Reweighing
 from aif360.datasets import BinaryLabelDataset
+from sklearn.metrics import roc_auc_score
 
 from fairdisc_plugins import DefinitionError
 from fairdisc_plugins.aif360 import SensitiveAttributeRemover
@@ -123,6 +124,7 @@ def test_a_transformer_that_would_need_fitting_on_held_out_rows_is_refused():
 def test_a_transformer_that_predicts_is_scored_on_its_own_decisions(dataset):
     row = compare(dataset, methods=HiresMen(), **QUICK).summary.loc["HiresMen", "linear"]
     assert (row["dp_gap"], row["needs_sensitive"]) == (1, True)
+    assert row["auc"] == pytest.approx(roc_auc_score(DATA["hired"], DATA["sex"] == "m"), abs=0.01)
 
 
 def test_a_dataset_brings_its_own_target(dataset):

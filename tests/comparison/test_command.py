@@ -36,6 +36,17 @@ def test_it_prints_and_writes_what_the_function_returns(command, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_it_fixes_the_rate_writes_the_frontier_and_warns_of_a_leak(tmp_path):
+    DATA.assign(started=DATA["hired"]).to_csv(path := tmp_path / "a.csv", index=False)
+    task = ["compare", path, "--sensitive", "sex", "--target", "hired", "--favorable", "yes"]
+    task += ["--methods", "correlation_remover", "--models", "linear", "--splits", 1, "--jobs", 1]
+    done = fairdisc(*task, "--selection-rate", 0.25, "--frontier", "--out", tmp_path / "runs.csv")
+    assert "Warning: 'started' alone predicts 'hired'" in done.err
+    written = pd.read_csv(tmp_path / "runs.csv")
+    assert written["setting"].count() == 4
+    assert written["selection_rate"].eq(0.25).all()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from fairlearn import metrics
+from fairlearn import metrics, reductions
 from scipy import stats
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -18,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fairdisc_plugins import DataError, DefinitionError
 from fairdisc_plugins.comparison import METHODS, Capuchin, Comparison, compare
 from fairdisc_plugins.plots import new_axes, to_svg
-from fairdisc_plugins.preprocessing import SensitiveAttributeRemover
+from fairdisc_plugins.preprocessing import FrameEncoder, SensitiveAttributeRemover
 from tests.comparison.data import TASK, applicants
 
 DATA = applicants()
@@ -124,6 +125,101 @@ def test_scores_match_scikit_learn_and_fairlearn_by_hand(seen, is_weighted):
         metrics.true_negative_rate_difference(y, p, **by),
     ]
     np.testing.assert_allclose(scores(result, "Spy")[0], expected)
+    auc = roc_auc_score(y, model.predict_proba(test)[:, 1], sample_weight=test["w"])
+    assert result.summary["auc"].tolist() == pytest.approx([0.5, auc])
+
+
+def held_out_by_hand(seen):
+    is_train = DATA["skill"].isin(seen[0][1])
+    features = FrameEncoder().fit(DATA[is_train][["skill", "club", "town"]]).transform(DATA)
+    y = (DATA["hired"] == "yes").to_numpy()
+    return [(features[rows], y[rows], DATA["sex"][rows]) for rows in (is_train, ~is_train)]
+
+
+def test_a_fixed_rate_selects_the_best_scores(seen):
+    result = quick(methods=Spy(), n_splits=1, models=LogisticRegression(), selection_rate=0.1)
+    (X, y, _), (X_test, y_test, sex) = held_out_by_hand(seen)
+    chances = LogisticRegression().fit(X, y).predict_proba(X_test)[:, 1]
+    best = chances > np.quantile(chances, 0.9)
+    ratio = metrics.demographic_parity_ratio(y_test, best, sensitive_features=sex)
+    found = result.summary.loc[("Spy", "LogisticRegression")]
+    expected = [0.1, np.mean(best == y_test), ratio]
+    assert found[["selection_rate", "accuracy", "dp_ratio"]].tolist() == pytest.approx(expected)
+    assert "selects the 10% of rows" in result.table()
+
+
+def test_a_fixed_rate_holds_under_weights_and_ties_fall_by_lot():
+    data = DATA.assign(w=np.where(DATA["skill"] > 0, 2.5, 0.5)).sort_values("sex")
+    stump = DecisionTreeClassifier(max_depth=1)
+    methods = ["unawareness", "exponentiated_gradient"]
+    runs = quick(data, methods, models=stump, weights="w", selection_rate=0.3).runs
+    np.testing.assert_allclose(runs["selection_rate"], 0.3, atol=0.003)
+    assert runs.query("method == 'majority'")["dp_gap"].max() < 0.15
+    assert runs["approves"].isna().all()
+
+
+@pytest.mark.parametrize(("favorable", "whom"), [("yes", "everyone"), ("no", "no one")])
+@pytest.mark.filterwarnings("ignore:.skill. alone")
+def test_a_method_that_hardly_chooses_is_marked(favorable, whom):
+    """Without `skill`, nothing foretells the rare refusals, so a model's ratio is perfect."""
+    data = DATA.assign(hired=np.where(DATA["skill"] > -1.3, "yes", "no"))
+    blind = make_column_transformer((OneHotEncoder(), ["club"]))
+    result = quick(data, {"blind": blind, "all": "unawareness"}, favorable_label=favorable)
+    assert result.summary["approves"].fillna("").tolist() == [whom, whom, ""]
+    assert result.cells("linear").index[1:].tolist() == [f"blind (approves {whom})", "all"]
+    assert "hardly chooses" in result.table()
+    assert "approves nearly everyone" in to_svg(result.plot())
+    assert "hardly chooses" not in quick().table()
+    assert "approves nearly" not in to_svg(quick().plot())
+
+
+def test_a_column_that_leaks_the_target_is_named():
+    with pytest.warns(UserWarning, match="'start' alone predicts 'hired'"):
+        result = quick(DATA.assign(start=DATA["hired"].map({"yes": "May"})), n_splits=1)
+    assert "'start' alone predicts" in result.table()
+
+
+@pytest.fixture(scope="module")
+def swept():
+    methods = ["unawareness", "correlation_remover", "tuned"]
+    return quick(methods=methods, n_splits=1, max_gap=0.2, frontier=True)
+
+
+def test_a_frontier_runs_from_weak_to_strong(swept):
+    gaps = swept.frontier["dp_gap"].xs("linear", level="model")
+    assert gaps["correlation_remover"].index.tolist() == [f"alpha={k / 4}" for k in (1, 2, 3, 4)]
+    assert gaps["correlation_remover"].is_monotonic_decreasing
+    assert gaps["tuned"].index[0] == "max_gap=0.2"
+    assert "correlation_remover alpha=0.25 *" in swept.cells("linear").index
+    usual = quick(methods=["unawareness", "correlation_remover", "tuned"], n_splits=1, max_gap=0.2)
+    pd.testing.assert_frame_equal(swept.runs[SCORES], usual.runs[SCORES])
+    with pytest.raises(DefinitionError, match="frontier=True"):
+        _ = usual.frontier
+
+
+def test_the_plot_joins_the_settings_that_ran(swept):
+    runs = swept.frontier_runs.copy()
+    runs.loc[runs["setting"] == "alpha=0.5", "error"] = "Out of luck."
+    result = Comparison(swept.runs, 0.4, [], frontier_runs=runs)
+    lines = [line for line in result.plot(score="auc").axes[0].lines if line.get_markersize() < 4]
+    kept = runs[runs["setting"].isin(["alpha=0.25", "alpha=0.75", "alpha=1.0"])]
+    np.testing.assert_allclose(lines[0].get_xydata(), kept[["dp_gap", "auc"]])
+    assert "correlation_remover alpha=0.5 failed" in result.table()
+
+
+def test_exponentiated_gradients_frontier_is_fairlearns_own(seen):
+    methods = [Spy(), "exponentiated_gradient"]
+    result = quick(methods=methods, n_splits=1, models=LogisticRegression(), frontier=True)
+    (X, y, sex), (X_test, _, sex_test) = held_out_by_hand(seen)
+    loose = reductions.DemographicParity(difference_bound=0.1)
+    mixture = reductions.ExponentiatedGradient(LogisticRegression(), loose)
+    mixture.fit(X, y, sensitive_features=sex)
+    draws = [pd.Series(mixture.predict(X_test, random_state=k), sex_test) for k in range(20)]
+    gap = np.ptp(sum(draws).groupby(level=0).mean()) / 20
+    found = result.frontier.loc["exponentiated_gradient", "LogisticRegression"]
+    assert found["dp_gap"]["difference_bound=0.1"] == pytest.approx(gap, abs=0.03)
+    assert found["dp_gap"]["difference_bound=0.005"] < gap - 0.1
+    assert found["auc"].gt(0.7).all()
 
 
 def test_splits_are_paired_stratified_and_disjoint(seen):
@@ -265,6 +361,8 @@ def test_names_stay_text():
         ({"privileged": "male"}, DataError, "'male' is not in 'sex'"),
         ({"privileged": ["m", "f"]}, DefinitionError, "not all"),
         ({"ignore": ["skill", "club", "town"]}, DataError, "No feature"),
+        ({"selection_rate": 10}, DefinitionError, "selection_rate"),
+        ({"frontier": True}, DefinitionError, "strength to vary"),
         ({"test_size": 40}, DefinitionError, "test_size"),
         ({"data": DATA.head(12)}, DataError, "too few rows"),
         ({"data": DATA.query("sex == 'm'")}, DataError, "only one group"),
