@@ -38,6 +38,7 @@ class PostgreSQL(NanDialect):
     """Its GROUPING SETS are left unused: they run on one core, and sort once for each set."""
 
     counts_by_filter = True
+    first_values_column = "column", 1
 
     def without_nan(self, number: Sql) -> Sql:
         return func.nullif(number, sa.cast(sa.literal_column("'NaN'"), sa.Double))

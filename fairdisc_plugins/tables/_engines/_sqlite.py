@@ -36,6 +36,8 @@ _STORAGE: dict[int | None, Storage] = {
 
 
 class SQLite(PatternDialect):
+    first_values_column = "column", 1
+
     def number(self, value: float) -> Sql:
         # SQLite can be a bit off when it parses a number.
         return sa.literal(float(value), sa.Double)

@@ -29,7 +29,7 @@ from fairdisc_plugins.tables._engines import (
     whole,
 )
 from fairdisc_plugins.tables._remote._reading import cannot_parse, read_in_engine
-from fairdisc_plugins.tables._values import NO_VALUE, Reading, ValueOptions
+from fairdisc_plugins.tables._values import Reading, ValueOptions
 from fairdisc_plugins.tables._weights import WeightSummary, WeightType
 
 EMPTY = "The data is empty: it has no rows."
@@ -68,9 +68,10 @@ class EngineRows:
     ) -> Self:
         """Check the weights, and leave out the rows that have none."""
         weight = self.select({"x": self.dialect.without_nan(self.number(name))}).subquery().c.x
-        is_whole = sa.case((weight == func.round(weight), whole(1)), else_=whole(0))
+        is_whole = sa.case((weight == self.dialect.rounded(weight), whole(1)), else_=whole(0))
         positive = sa.case((weight > whole(0), weight))
-        totals = [func.count() - func.count(weight), func.min(weight), func.min(positive)]
+        count = self.dialect.count
+        totals = [count() - count(weight), func.min(weight), func.min(positive)]
         n_missing, *sizes, all_whole = self.one_row([*totals, func.max(weight), func.min(is_whole)])
         if not n_missing and np.isnan(sizes[0]):
             raise DataError(EMPTY)
@@ -83,7 +84,7 @@ class EngineRows:
         rows = replace(self, clusters=name)
         ids = rows.plain({"x": rows.cluster}).subquery().c.x
         differ = sa.case((func.min(ids) != func.max(ids), whole(1)), else_=whole(0))
-        n_rows, is_varied = self.one_row([func.count(), differ])
+        n_rows, is_varied = self.one_row([self.dialect.count(), differ])
         if not is_varied:
             raise too_few_clusters(name) if n_rows else DataError(EMPTY)
         return rows
@@ -160,14 +161,10 @@ class EngineRows:
         name, dialect = self.clusters, self.dialect
         storage = self.engine.storage(self._positions[name])
         if storage in ("text", "other", "nested", "boolean"):
-            text = self._read(name, "other")
-            key = dialect.label_key(text)
-            if isinstance(dialect, PatternDialect):
-                key = sa.case((sa.not_(dialect.matches(text, NO_VALUE)), key))
-            return dialect.in_byte_order(key)
+            return dialect.in_byte_order(dialect.cluster_key(self._read(name, "other")))
         # As doubles, long ids would run together.
         ids = self._read(name, "integer" if storage == "decimal" else storage)
-        return dialect.without_nan(ids) if storage == "float" else ids
+        return dialect.number_key(ids) if storage == "float" else ids
 
     def plain(self, columns: Mapping[str, Sql]) -> sa.Select[Any]:
         """These expressions for each row."""
@@ -195,7 +192,7 @@ class EngineRows:
         self, rows: sa.FromClause, share: Sql | None = None, tag: str = "", only: Sql | None = None
     ) -> list[Sql]:
         """The sums that `counts` reads: over each row's `share`, or the rows that meet `only`."""
-        sums: dict[str, Any] = {"n": func.count() if share is None else func.sum(share)}
+        sums: dict[str, Any] = {"n": self.dialect.count() if share is None else func.sum(share)}
         weight = share
         if self.weights is not None:
             weight = rows.c.w if share is None else rows.c.w * share
@@ -219,11 +216,8 @@ class EngineRows:
         found = self.engine.fetch(sa.select(*labelled))
         return [float(floats(column)[0]) for column in found.columns]
 
-    def count(self, most: int | None = None) -> int:
-        """The rows as they are stored, whatever their weights."""
-        rows = self.plain({"one": whole(1)})
-        rows = rows if most is None else rows.limit(most)
-        return int(self.one_row([func.count(rows.subquery().c.one)])[0])
+    def is_empty(self) -> bool:
+        return not len(self.engine.fetch(self.plain({"one": whole(1)}).limit(1)))
 
     def column(self, name: str, values: pa.ChunkedArray, *, is_part: bool = False) -> Column:
         """What `value` fetched. Unless it `is_part`, it has every value that the column holds."""
@@ -275,7 +269,7 @@ class EngineRows:
         and from their counts comes to the same.
         """
         if "cw" in used:
-            weight = whole(1) if self.weights is None else self._weight
+            weight = self.dialect.number(1.0) if self.weights is None else self._weight
             total = func.sum(weight).over(partition_by=self.cluster)
             alone = whole(1) if self.weight_type == "frequency" else weight
             together = sa.case((self.cluster.is_(None), alone), else_=total)
@@ -302,7 +296,7 @@ class EngineRows:
         rows = self.plain({"folded": self.label_key(name), "spelt": text}).subquery()
         rank = func.row_number().over(order_by=func.min(self.dialect.in_byte_order(rows.c.spelt)))
         ranks = sa.select(rows.c.folded.label(f"t{j}"), rank.label(f"r{j}"))
-        is_common = func.count() >= whole(self.ranked[name] or 1)
+        is_common = self.dialect.count() >= whole(self.ranked[name] or 1)
         return ranks.group_by(rows.c.folded).having(is_common).subquery()
 
 

@@ -44,7 +44,7 @@ def draw_sample(
 
     def grouped(table: sa.Subquery) -> sa.Select[Any]:
         by = [table.c[column.name] for column in source.c]
-        return sa.select(*by, func.count().label("n")).group_by(*by)
+        return sa.select(*by, rows.dialect.count().label("n")).group_by(*by)
 
     def picked(table: sa.Subquery, copies: Sql) -> sa.Select[Any]:
         draw = rows.dialect.draw([table.c[value.name] for value in values], seed)

@@ -89,7 +89,7 @@ def sum_moments(
         value = source.c[name]
         weighted = value if rows.weights is None else value * source.c.w
         if not rows.weights_in(source):
-            sums.append(func.count(value).label(f"n{name}"))
+            sums.append(rows.dialect.count(value).label(f"n{name}"))
         else:
             sums += rows.totals(source, sa.case((value.is_not(None), one)), name)
         sums += [

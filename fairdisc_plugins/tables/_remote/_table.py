@@ -191,7 +191,7 @@ class RemoteTable(Table):
     def complete(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
             rows = self._rows.where(*map(self._is_present, self.profiles(columns)))
-            if not rows.count(most=1):
+            if rows.is_empty():
                 raise DataError("No row is left once those with a missing value are dropped.")
             table = RemoteTable(rows, self._scope)
             table._answers["complete rows", frozenset(columns)] = table
