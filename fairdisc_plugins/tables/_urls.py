@@ -10,6 +10,19 @@ from fairdisc_plugins.errors import DefinitionError
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
+_DRIVERS = {"postgresql": ("psycopg", "psycopg2"), "mysql": ("MySQLdb", "pymysql")}
+"""For a URL that names no driver: the one to use if it is installed, and the one in our extra."""
+_DRIVERS["mariadb"] = _DRIVERS["mysql"]
+_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+_PLUGINS = {
+    "bigquery": ("sqlalchemy_bigquery", "bigquery"),
+    "databricks": ("databricks.sqlalchemy", "databricks"),
+    "mssql": ("pyodbc", "sql-server"),
+    "redshift": ("sqlalchemy_redshift", "redshift"),
+    "snowflake": ("snowflake.sqlalchemy", "snowflake"),
+}
+"""The module that each of these needs, and the extra that has it."""
+
 
 def parse_url(location: "str | URL") -> "URL":
     import sqlalchemy as sa
@@ -27,12 +40,21 @@ def parse_url(location: "str | URL") -> "URL":
 
 
 def connection_url(location: "str | URL") -> "URL":
-    """The URL, with whichever PostgreSQL driver is installed if it names none."""
+    """The URL, with whichever driver is installed if it names none."""
     url = parse_url(location)
-    if url.drivername not in ("postgres", "postgresql"):
+    name = "postgresql" if url.drivername == "postgres" else url.drivername
+    if name in _PLUGINS:
+        import_extra(*_PLUGINS[name])
+    if name not in _DRIVERS:
         return url
-    driver = "psycopg" if find_spec("psycopg") else import_extra("psycopg2", "postgres").__name__
-    return url.set(drivername=f"postgresql+{driver}")
+    first, ours = _DRIVERS[name]
+    driver = first if find_spec(first) else import_extra(ours, _EXTRAS[name]).__name__
+    return url.set(drivername=f"{name}+{driver.lower()}")
+
+
+def secrets_in(url: "URL") -> list[str]:
+    """A key or a token may be among the options."""
+    return [url.password or "", *(x for values in url.normalized_query.values() for x in values)]
 
 
 def database_file(url: "URL") -> Path | None:

@@ -1,4 +1,4 @@
-"""Any database that SQLAlchemy can reach. One with no file of its own gets standard SQL."""
+"""Any database that SQLAlchemy can reach. Each kind says how its driver names the types."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,54 +10,45 @@ import sqlalchemy as sa
 
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._engines._dialect import Dialect, Sql, Storage, whole
+from fairdisc_plugins.tables._engines._dialect import Sql, Storage, whole
 from fairdisc_plugins.tables._engines._engine import Engine, as_arrow, source_column
 from fairdisc_plugins.tables._engines._queries import queries_as_written
 from fairdisc_plugins.tables._faults import engine_errors
 from fairdisc_plugins.tables._source import SqlSource
-from fairdisc_plugins.tables._urls import connection_url, database_file
+from fairdisc_plugins.tables._urls import connection_url, database_file, secrets_in
 
 _ROWS_AT_ONCE = 10_000
 """Rows are converted a few at a time, as Python's objects take ten times the room."""
-_DBAPI_TYPES: dict[str, Storage] = {"STRING": "text", "NUMBER": "decimal", "DATETIME": "date"}
 _VALUE_TYPES: dict[Storage, Callable[[Any], bool]] = {
-    "text": pa.types.is_string,
     "boolean": pa.types.is_boolean,
     "integer": pa.types.is_integer,
     "float": pa.types.is_floating,
     "decimal": pa.types.is_decimal,
-    "other": lambda kind: pa.types.is_time(kind) or pa.types.is_null(kind),
+    "other": lambda kind: kind in (pa.string(), pa.null()) or pa.types.is_time(kind),
     "duration": pa.types.is_duration,
+    "instant": lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
     "date": pa.types.is_temporal,
     "nested": pa.types.is_nested,
 }
 
 
 class DatabaseEngine(Engine):
-    title = "SQLAlchemy"
-    dialect: Dialect = Dialect()
-
     def __init__(self, database: sa.Engine | sa.Connection, source: SqlSource) -> None:
         self._database = database
         self._rows = source.rows()
         self._found: dict[int, Storage] = {}
-        url = database.engine.url
-        options = [value for values in url.normalized_query.values() for value in values]
-        nothing = sa.select(sa.text("*")).select_from(self._rows).limit(whole(0))
+        nothing = sa.select(sa.text("*")).select_from(self._rows).limit(0)
         with (
-            engine_errors(self.title, secrets=[url.password or "", *options]),
+            engine_errors(self.title, secrets_in(database.engine.url)),
             self._connect() as connection,
             self._execute(connection, nothing) as result,
         ):
-            self._type_codes: list[Any] = [column[1] for column in result.cursor.description]
-            super().__init__(list(result.keys()))
-
-    def storage(self, position: int) -> Storage:
-        if position not in self._found:
-            code, driver = self._type_codes[position], self._database.dialect.loaded_dbapi
-            named = [kind for x, kind in _DBAPI_TYPES.items() if code == getattr(driver, x, ...)]
-            self._found[position] = named[0] if named else self._storage_of_values(position)
-        return self._found[position]
+            self._described: list[Any] = list(result.cursor.description)
+            self._type_codes = [column[1] for column in self._described]
+            # SQLAlchemy shows names that need no quotes in lower case, so two can become one.
+            shown = list(map(str, result.keys()))
+            is_clear = len(set(shown)) == len(shown)
+            super().__init__(shown if is_clear else [column[0] for column in self._described])
 
     def source(self, positions: Sequence[int]) -> sa.FromClause:
         columns = (self._column(j).label(source_column(j).name) for j in positions or [0])
@@ -70,14 +61,24 @@ class DatabaseEngine(Engine):
         return pd.DataFrame(rows, columns=self.names, dtype=object)
 
     def _column(self, position: int) -> Sql:
-        # Where SQLAlchemy folds the case of names, it alone knows which of them to quote.
-        quote = None if getattr(self._database.dialect, "requires_name_normalize", 0) else True
-        return sa.column(sa.quoted_name(self.names[position], quote))
+        return sa.column(sa.quoted_name(self._described[position][0], quote=True))
+
+    def _ask(self, questions: Sequence[Sql]) -> list[Any]:
+        """Aggregates over none of the rows. They cost no scan, and have their columns' types."""
+        labelled = (question.label(f"a{j}") for j, question in enumerate(questions))
+        statement = sa.select(*labelled).select_from(self._rows).where(whole(1) == whole(0))
+        return [column[0].as_py() for column in self.fetch(statement).columns]
 
     def _storage_of_values(self, position: int) -> Storage:
         """For a type that the driver does not name."""
-        [column] = self.source([position]).c
-        [kind] = self.fetch(sa.select(column).where(column.is_not(None)).limit(whole(100))).schema
+        if position not in self._found:
+            self._found[position] = self._look_at_values(position)
+        return self._found[position]
+
+    def _look_at_values(self, position: int) -> Storage:
+        column = DatabaseEngine._column(self, position)
+        values = sa.select(column.label("x")).select_from(self._rows).where(column.is_not(None))
+        [kind] = self.fetch(values.limit(100)).schema
         for storage, is_so in _VALUE_TYPES.items():
             if is_so(kind.type):
                 return storage
@@ -125,5 +126,5 @@ def open_database(database: Any) -> sa.Engine | sa.Connection:
     # The driver would create it.
     if (file := database_file(url)) and not file.exists():
         raise DataError(f"There is no database file {quoted(file, 200)}.")
-    with engine_errors("SQLAlchemy", secrets=[url.password or ""]):
+    with engine_errors("SQLAlchemy", secrets_in(url)):
         return sa.create_engine(url, poolclass=sa.NullPool)

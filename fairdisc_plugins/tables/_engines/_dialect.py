@@ -10,7 +10,18 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins.tables._labels import INVISIBLE, SPACES
-from fairdisc_plugins.tables._values import BLANK, NO_VALUE, Case, Reading, capturing, parse
+from fairdisc_plugins.tables._values import (
+    BLANK,
+    NO_VALUE,
+    SERIAL,
+    UNIT,
+    UNITS,
+    Case,
+    Reading,
+    capturing,
+    form_of,
+    parse,
+)
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 Storage: TypeAlias = Literal[
@@ -36,6 +47,11 @@ def whole(number: int) -> Sql:
     return sa.literal_column(str(number) if number >= 0 else f"({number})", sa.Integer)
 
 
+def word(text: str) -> Sql:
+    """A word or a constant of our own, written as it is."""
+    return sa.literal_column(text)
+
+
 class NamedType(sa.types.UserDefinedType[Any]):
     """A type to cast to, for which SQLAlchemy has no name."""
 
@@ -48,7 +64,7 @@ class NamedType(sa.types.UserDefinedType[Any]):
         return self.name
 
 
-class Dialect:
+class Dialect(ABC):
     has_grouping_sets = False
     counts_by_filter = False
     """Whether a filtered sum for each value beats a GROUP BY of each column."""
@@ -56,30 +72,35 @@ class Dialect:
     needs_join_order = True
     """Whether to fix the order by outer joins, lest small tables be multiplied together first."""
     double_name = "DOUBLE PRECISION"
-    first_values_column = "column", 1
-    """What the engine calls the first column of a VALUES list."""
+    first_values_column: tuple[str, int] | None = None
+    """What the engine calls the first column of a VALUES list. None if it has no such list."""
+    texts_at_once = 200
+    """How many columns' `form_totals` fit in one statement."""
 
     def number(self, value: float) -> Sql:
         """A double, to the last bit."""
         if math.isinf(value):
             return sa.cast(sa.literal_column("'Infinity'"), sa.Double) * whole(-1 + 2 * (value > 0))
-        return sa.literal_column(f"({value:.17e})", sa.Double)
+        return sa.literal_column(f"({self._written(value)})", sa.Double)
 
     def text(self, value: str) -> Sql:
         return sa.literal(value)
 
     def constants(self, table: Floats, name: str) -> sa.Subquery:
         """A small table: its row numbers as `name`, and its doubles as `name`_0 and so on."""
-        rows = [[str(j), *(f"{x:.17e}" for x in row)] for j, row in enumerate(table.tolist())]
-        # The first row sets the types.
-        rows[0][1:] = [f"CAST({x} AS {self.double_name})" for x in rows[0][1:]]
-        values = ", ".join(f"({', '.join(row)})" for row in rows)
-        prefix, first = self.first_values_column
         labels = [name, *(f"{name}_{k}" for k in range(table.shape[1]))]
-        columns: list[Sql] = [
-            sa.column(f"{prefix}{j}").label(label) for j, label in enumerate(labels, first)
-        ]
-        return sa.select(*columns).select_from(sa.text(f"(VALUES {values}) AS listed")).subquery()
+        rows = [[str(j), *map(self._written, row)] for j, row in enumerate(table.tolist())]
+        # The first row sets the types. As text, thousands of numbers compile far sooner.
+        rows[0][1:] = [f"CAST({x} AS {self.double_name})" for x in rows[0][1:]]
+        if self.first_values_column is None:
+            rows[0] = [f"{x} AS {label}" for x, label in zip(rows[0], labels, strict=True)]
+            listed, names = " UNION ALL ".join(f"SELECT {', '.join(row)}" for row in rows), labels
+        else:
+            listed = "VALUES " + ", ".join(f"({', '.join(row)})" for row in rows)
+            prefix, first = self.first_values_column
+            names = [f"{prefix}{j}" for j, _ in enumerate(labels, first)]
+        columns: list[Sql] = [sa.column(x).label(y) for x, y in zip(names, labels, strict=True)]
+        return sa.select(*columns).select_from(sa.text(f"({listed}) AS listed")).subquery()
 
     def read(self, column: Sql, storage: Storage) -> Sql:
         """Text, a boolean, an integer or a double. Times are seconds, and dates count from 1970."""
@@ -143,23 +164,49 @@ class Dialect:
         """Keep the planner from copying these columns' expressions into each place of use."""
         return select
 
+    @abstractmethod
     def label_key(self, text: Sql) -> Sql:
         """Text that all spellings of one label share. It is NULL for a blank."""
-        return self.null_if_empty(func.lower(func.trim(text)))
 
     def is_filled(self, text: Sql) -> Sql:
         """False for a blank, and never NULL."""
         return self.label_key(text).is_not(None)
 
+    @abstractmethod
     def cluster_key(self, text: Sql) -> Sql:
         """As `label_key`, and NULL too for a marker such as NA."""
-        return self.label_key(text)
 
     def null_if_empty(self, text: Sql) -> Sql:
         return func.nullif(text, self.text(""))
 
+    def all_bits(self, bit: Sql) -> Sql:
+        """An aggregate of powers of two."""
+        return func.sum(bit.distinct())
 
-class PatternDialect(Dialect, ABC):
+    @abstractmethod
+    def form(self, text: Sql, date_format: str | None, code: Callable[[int], int] = int) -> Sql:
+        """The `code` of the text's `Form`."""
+
+    def unit_bit(self, text: Sql) -> Sql:
+        """The power of two for the place in `UNITS` of an amount's unit; else 0 or NULL."""
+        return whole(0)
+
+    @abstractmethod
+    def serial(self, text: Sql) -> Sql:
+        """Text of up to 15 digits as a number, and any other as -1."""
+
+    def can_parse(self, reading: Reading) -> bool:
+        return True
+
+    @abstractmethod
+    def parse(self, text: Sql, reading: Reading) -> Sql:
+        """A column that has this reading, as a double. Dates and times are in seconds."""
+
+    def _written(self, value: float) -> str:
+        return f"{value:.16e}"
+
+
+class PatternDialect(Dialect):
     """Engines with regular expressions, which can read numbers and dates from text."""
 
     has_try_cast = False
@@ -171,8 +218,19 @@ class PatternDialect(Dialect, ABC):
         """The pattern's one group, or NULL."""
         return self.null_if_empty(func.regexp_extract(text, self.text(pattern), whole(1)))
 
+    def form(self, text: Sql, date_format: str | None, code: Callable[[int], int] = int) -> Sql:
+        form: Sql = form_of(self, text, date_format, code)
+        return form
+
+    def unit_bit(self, text: Sql) -> Sql:
+        bits = {unit: 1 << j for j, unit in enumerate(UNITS)}
+        found = self.look_up(self.fields(text, UNIT)("unit"), bits)
+        return sa.case((self.matches(text, capturing(UNIT)), found))
+
+    def serial(self, text: Sql) -> Sql:
+        return self.by_pattern(text, [(SERIAL, self.to_number)], -1)
+
     def parse(self, text: Sql, reading: Reading) -> Sql:
-        """A column that has this reading, as a double. Dates and times are in seconds."""
         number: Sql = sa.cast(parse(self, text, reading), sa.Double)
         if reading.holds != "numbers":
             return self.seconds(number)

@@ -37,6 +37,19 @@ def _compile(query: _WrittenQuery, compiler: Any, **_: Any) -> str:
     return f"{compiler.post_process_text(_PLACEHOLDER.sub(_BREAK, query.text))}\n"
 
 
+class _NamedTable(sa.TableClause):
+    """A table whose schema may begin with a catalogue, as in `main.hr`."""
+
+    inherit_cache = True
+
+
+@compiles(_NamedTable, "databricks", "redshift")
+def _quote_each_part(table: _NamedTable, compiler: Any, **options: Any) -> str:
+    """These dialects would quote the whole of such a schema as one name."""
+    parts = [*(table.schema.split(".") if table.schema else ()), table.name]
+    return ".".join(map(compiler.preparer.quote, parts))
+
+
 @contextmanager
 def queries_as_written(connection: sa.Connection) -> Iterator[None]:
     """Take out the breaks that hid placeholders from SQLAlchemy, just before the driver's turn."""
@@ -53,7 +66,7 @@ def queries_as_written(connection: sa.Connection) -> Iterator[None]:
 
 def rows_of(source: SqlSource) -> sa.FromClause:
     if isinstance(source.table, str):
-        return sa.table(source.table, schema=source.schema)
+        return _NamedTable(source.table, schema=source.schema)
     rows = source.query if source.table is None else source.table
     if isinstance(rows, str):
         rows = _WrittenQuery(_without_semicolon(rows))

@@ -9,21 +9,18 @@ from sqlalchemy import func
 
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql, whole
+from fairdisc_plugins.tables._engines import Dialect, PatternDialect, Sql
+from fairdisc_plugins.tables._profile import FEW_VALUES
 from fairdisc_plugins.tables._values import (
     MISSING_FORMS,
     NESTED,
     NOT_VALUES,
     NUMBER_FORMS,
-    SERIAL,
-    UNIT,
     UNITS,
     Form,
     Reading,
     ValueOptions,
-    capturing,
     choose_reading,
-    form_of,
 )
 
 if TYPE_CHECKING:
@@ -32,39 +29,25 @@ if TYPE_CHECKING:
 _MANY = 100
 """With more distinct values than this, it matters only which forms occur, unless some are stray."""
 _WORDS = MISSING_FORMS | {Form.CODE, Form.WORDS, Form.OTHER}
+_PLAIN = {*NUMBER_FORMS, Form.PADDED}
 
 
 def cannot_parse(name: str) -> DataError:
     return DataError(
-        f"Column {quoted(name)} seems to hold numbers or dates as text, which cannot be read in "
-        "this database. Cast it in the query, or leave it out."
+        f"Column {quoted(name)} may hold amounts or dates as text, which cannot be read in this "
+        "database. Cast it in the query, or leave it out."
     )
 
 
 def form_totals(dialect: Dialect, text: Sql, options: ValueOptions) -> list[Sql]:
-    """Two aggregates, with a bit for each form and each unit that occurs. Any scan can take them.
-
-    An engine without patterns gives how many values are all digits and marks, and how many in all.
-    """
-    if not isinstance(dialect, PatternDialect):
-        rest = text
-        for mark in "0123456789.,+-/:()$% TZ":
-            rest = func.replace(rest, dialect.text(mark), dialect.text(""))
-        only_marks = sa.case((dialect.null_if_empty(rest).is_(None), dialect.label_key(text)))
-        return [func.count(only_marks.distinct()), func.count(dialect.label_key(text).distinct())]
-    form = form_of(dialect, text, options.date_format, lambda form: 1 << form)
-    bits = {unit: 1 << j for j, unit in enumerate(UNITS)}
-    found = dialect.look_up(dialect.fields(text, UNIT)("unit"), bits)
-    unit = sa.case((dialect.matches(text, capturing(UNIT)), found))
-    return [dialect.all_bits(sa.case((text.is_not(None), bit))) for bit in (form, unit)]
+    """Two aggregates, with a bit for each form and unit that occurs. Any scan can take them."""
+    bits = dialect.form(text, options.date_format, lambda form: 1 << form), dialect.unit_bit(text)
+    return [dialect.all_bits(sa.case((text.is_not(None), bit))) for bit in bits]
 
 
 def serial_ends(dialect: Dialect, text: Sql) -> list[Sql]:
     """Two aggregates: the least and the greatest whole number. Any other text counts as -1."""
-    if not isinstance(dialect, PatternDialect):
-        return [func.min(whole(-1)), func.max(whole(-1))]
-    number = dialect.by_pattern(text, [(SERIAL, dialect.to_number)], -1)
-    ids = sa.case((text != dialect.text(""), number))
+    ids = sa.case((dialect.null_if_empty(text).is_not(None), dialect.serial(text)))
     return [func.min(ids), func.max(ids)]
 
 
@@ -96,8 +79,6 @@ def read_in_engine(
     if totals is None:
         totals = rows.one_row(form_totals(rows.dialect, source.c.x, options))
     form_bits, unit_bits = (int(total) if total == total else 0 for total in totals)
-    if not isinstance(rows.dialect, PatternDialect):
-        return Reading(refusal=str(cannot_parse(name)) if 2 * form_bits > unit_bits else None)
     forms = forms_in(form_bits)
     if Form.GIVEN_DATE in forms and forms & {*NUMBER_FORMS}:
         # Some amounts look like 20240131 by chance.
@@ -105,14 +86,28 @@ def read_in_engine(
     if forms <= _WORDS:
         return choose_reading(name, dict.fromkeys(forms, distinct), (), options)
     units = [unit for j, unit in enumerate(UNITS) if unit_bits >> j & 1]
-    if distinct > _MANY and not forms & NOT_VALUES:
-        found = dict.fromkeys(forms, _MANY)
-        reading = choose_reading(name, found, units, replace(options, all_text=False))
-        if reading.holds != "text":
-            return choose_reading(name, found, units, options)
-    values = sa.select(source.c.x).where(source.c.x.is_not(None)).distinct().subquery()
-    each = sa.select(form_of(rows.dialect, values.c.x, options.date_format).label("f")).subquery()
-    columns: list[Sql] = [each.c.f, func.count().label("n")]
+    found = dict.fromkeys(forms, _MANY)
+    is_settled = distinct > _MANY and not forms & NOT_VALUES
+    if is_settled:
+        is_settled = (
+            choose_reading(name, found, units, replace(options, all_text=False)).holds != "text"
+        )
+    if not is_settled:
+        found = _count_forms(rows, source.c.x, options)
+    reading = choose_reading(name, found, units, options)
+    if isinstance(rows.dialect, PatternDialect):
+        return reading
+    # What this engine could not tell apart might be numbers, so it must not be taken for labels.
+    if reading.refusal and Form.UNREADABLE in forms:
+        if sum(found.values()) > FEW_VALUES:
+            raise cannot_parse(name)
+        return Reading(refusal=str(cannot_parse(name)))
+    return replace(reading, is_plain=reading.decimal == ".") if forms & _PLAIN else reading
+
+
+def _count_forms(rows: "EngineRows", text: Sql, options: ValueOptions) -> dict[Form, int]:
+    values = sa.select(text.label("x")).where(text.is_not(None)).distinct().subquery()
+    each = sa.select(rows.dialect.form(values.c.x, options.date_format).label("f")).subquery()
+    columns: list[Sql] = [each.c.f, rows.dialect.count().label("n")]
     counted = rows.engine.fetch(sa.select(*columns).group_by(each.c.f))
-    found = {Form(row["f"]): row["n"] for row in counted.to_pylist()}
-    return choose_reading(name, found, units, options)
+    return {Form(row["f"]): row["n"] for row in counted.to_pylist()}

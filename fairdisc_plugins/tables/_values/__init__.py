@@ -11,6 +11,8 @@ from fairdisc_plugins.tables._values._options import TextData, ValueOptions, unw
 from fairdisc_plugins.tables._values._parsing import Case, form_of, parse
 from fairdisc_plugins.tables._values._patterns import (
     BLANK,
+    MARKERS,
+    MONTHS,
     NO_VALUE,
     NUMBER_FORMS,
     SERIAL,
@@ -28,14 +30,19 @@ from fairdisc_plugins.tables._values._rule import (
     choose_reading,
     is_serial,
 )
+from fairdisc_plugins.tables._values._unreadable import CURRENCIES, OTHER_DIGITS
 
 __all__ = [
     "BLANK",
+    "CURRENCIES",
+    "MARKERS",
     "MISSING_FORMS",
+    "MONTHS",
     "NESTED",
     "NOT_VALUES",
     "NO_VALUE",
     "NUMBER_FORMS",
+    "OTHER_DIGITS",
     "SERIAL",
     "UNIT",
     "UNITS",

@@ -1,6 +1,7 @@
 """The forms that a number or a date takes as text.
 
-The patterns keep to what RE2, Java, PostgreSQL and Python all read in the same way.
+The patterns keep to what RE2, Java, ICU, PCRE, PostgreSQL and Python all read in the same way.
+For POSIX, which Snowflake follows, no backslash stands inside square brackets.
 """
 
 import re
@@ -51,11 +52,17 @@ def _whole_text(pattern: str, pad: str = _PAD) -> str:
     return f"(?i)^{pad}(?:{pattern}){pad}$".replace(r"\d", "[0-9]")
 
 
+def _escaped(text: str) -> str:
+    return re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", text)
+
+
 BLANK = _whole_text(r"(?:\(missing\))?")
-_MARKER = (
-    r"na|n/a|n\.a\.|nan|nat|null|\?|\.|--?|\\n|<na>|0000-00-00(?: 00:00:00)?"
-    r"|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)"
-)
+MARKERS = [
+    *("na", "n/a", "n.a.", "nan", "nat", "null", "?", ".", "-", "--", r"\n", "<na>"),
+    *("0000-00-00", "0000-00-00 00:00:00"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+]
+_MARKER = "|".join(map(_escaped, MARKERS))
 SERIAL = "^[0-9]{1,15}$"
 NO_VALUE = _whole_text(f"{_MARKER}|none")
 # As a number, these would lose a leading zero, a telephone's plus, or digits.
@@ -148,8 +155,7 @@ def date_pattern(date_format: str) -> str:
     codes = re.findall("%(.?)", date_format)
     if unknown := [code for code in codes if code not in _FIELDS]:
         raise DefinitionError(f"--date-format is not valid: it cannot take '%{unknown[0]}'.")
-    escaped = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", date_format)
-    pattern = _whole_text(_with_fields(escaped))
+    pattern = _whole_text(_with_fields(_escaped(date_format)))
     fields = re.findall(r"\?P<(\w+)>", pattern)
     if "year" not in fields or len(set(fields)) < len(fields):
         raise DefinitionError("--date-format is not valid: it needs a year, and each part once.")
@@ -177,7 +183,7 @@ def forms(date_format: str | None) -> list[tuple[str, Form]]:
         (r"^-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$", Form.POINT),
         (ISO, Form.YEAR_FIRST),
         (_KEY, Form.OTHER),
-        (r'(?s)^(?:\[[ \[]*-?[0-9][-+.0-9e]*[, ].*\]|\[?\{"[^"]*":.*\}\]?)$', Form.NESTED),
+        (r'(?s)^(?:\[(?: |\[)*-?[0-9][-+.0-9e]*[, ].*\]|\[?\{"[^"]*":.*\}\]?)$', Form.NESTED),
         (BLANK, Form.BLANK),
         (_whole_text(_MARKER), Form.MARKER),
         (_whole_text("none"), Form.NONE),

@@ -46,6 +46,8 @@ class Reading:
     is_nested: bool = False
     is_padded: bool = False
     """Whether these are whole numbers with leading zeros, which are labels if they repeat."""
+    is_plain: bool = False
+    """Whether the numbers are known to be only digits, with a minus or a point, as a cast needs."""
 
     @property
     def kind(self) -> Kind:
@@ -63,7 +65,9 @@ class Reading:
     def when_unique(self) -> "Reading":
         """The reading if most values occur once. A key that is scored does no harm, but an
         amount that is set aside hides a proxy."""
-        return Reading("numbers", as_labels=False) if self.is_padded else self
+        return (
+            Reading("numbers", as_labels=False, is_plain=self.is_plain) if self.is_padded else self
+        )
 
 
 NESTED = Reading(is_nested=True)

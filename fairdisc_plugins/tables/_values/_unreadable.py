@@ -1,11 +1,11 @@
 """Amounts and times that are recognised but not read, so that none passes for an identifier."""
 
 OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\uff10-\uff19"
-_DASH, _TIMES_SIGN = "\u2013", "\xd7"
+_DASH, _TIMES_SIGN, _QUOTES = "\u2013", "\xd7", "'\""
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)*"
 _DECIMAL = r"-?\d+(?:[.,]\d{3})*[.,]\d+"
 _SYMBOL = "[$£¥฿\u20a0-\u20bf円元원%‰°]"
-_CURRENCY = (
+CURRENCIES = (
     "usd|eur|gbp|chf|jpy|cny|rmb|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|krw|sgd|hkd"
     "|rub|try|aed|ngn|idr|rs|rp|rm|kr"
 )
@@ -22,11 +22,11 @@ _AMOUNTS = [
     # 45.3k, Rs. 12.50, (51.5, -0.12)
     rf"[^0-9]{{0,16}}{_DECIMAL}(?:[,; ] ?{_DECIMAL})?(?:[^0-9]{{1,20}}[23]?)?",
     # ~31250, INR31250, pay=31250, b'31250'
-    rf"(?:[~≈<>≤≥]=?|[a-z]{{0,3}}{_SYMBOL}|(?:{_CURRENCY}|about|approx|ca|circa)\.?|[a-z ]+(?:=|: )"
-    rf"|[b=]?['\x22]) ?{_NUMBER}[^0-9]{{0,20}}",
+    rf"(?:[~≈<>≤≥]=?|[a-z]{{0,3}}{_SYMBOL}|(?:{CURRENCIES}|about|approx|ca|circa)\.?"
+    rf"|[a-z ]+(?:=|: )|[b=]?[{_QUOTES}]) ?{_NUMBER}[^0-9]{{0,20}}",
     # 31250 SEK, 31250/yr, 412 days ago, 72mm
-    rf"{_NUMBER}(?: ?(?:{_SYMBOL}|/[a-z-])[^0-9]{{0,12}}| ?(?:{_CURRENCY})| [a-z]{{3,7}})",
-    rf"(?:{_NUMBER} |-?\d{{1,6}})(?:{_UNIT}|{_CURRENCY})(?:[/ ][a-z ]{{1,12}})?|\d+ [a-z]+ per .+",
+    rf"{_NUMBER}(?: ?(?:{_SYMBOL}|/[a-z-])[^0-9]{{0,12}}| ?(?:{CURRENCIES})| [a-z]{{3,7}})",
+    rf"(?:{_NUMBER} |-?\d{{1,6}})(?:{_UNIT}|{CURRENCIES})(?:[/ ][a-z ]{{1,12}})?|\d+ [a-z]+ per .+",
     # 30000 - 35000, 120/80, 31_250, 3.1 x 10^4
     rf"{_SYMBOL}?{_NUMBER}k?(?: - | to | ?{_DASH} ?|-{_SYMBOL}|k-){_SYMBOL}?{_NUMBER}k?",
     rf"\d{{1,3}}(?:/\d{{1,3}}|(?:_\d{{3}})+)|{_DECIMAL} ?(?:d|[x*{_TIMES_SIGN}] ?10\^?)[-+]?\d+",
@@ -35,7 +35,7 @@ _AMOUNTS = [
 _TIMES = [
     # 3 days 04:00:00, 37:15:00, 1h 23m, 5'11", PT1H23M
     r"(?:-?\d+(?: days?,? \+?|[.d] ?))?-?\d+:[0-5]\d(?::[0-5]\d)?(?:[.,]\d+)?",
-    rf"(?:\d+(?:\.\d+)? ?(?:{_TIME_UNIT}|ft|in|st|lbs?|oz|['\x22°]),? ?){{2,6}}[nsew]?",
+    rf"(?:\d+(?:\.\d+)? ?(?:{_TIME_UNIT}|ft|in|st|lbs?|oz|[{_QUOTES}°]),? ?){{2,6}}[nsew]?",
     r"p(?:\d+[ymwd])*t(?:[0-9.]+[hms])+|p(?:\d+[ymwd])+",
     # 2024-W05-3, 2024Q1, 2024-01, 20240131T093000
     rf"{_YEAR}(?:[- ]?w\d\d?(?:-?\d)?|[- ]?q[1-4]|[-/m]{_MONTH}|[-/ ]{_MONTH_NAME}[-/ ]\d\d?)",
@@ -44,7 +44,7 @@ _TIMES = [
     # 3rd of March 2024, 3. März 2024, and timestamps with words in them
     rf"(?:[^0-9 ]{{2,10}} )?(?:the )?(?:{_NTH} (?:of |de )?[^0-9 ]{{3,10}}"
     rf"|{_MONTH_NAME}(?:[- ]{_NTH})?),?[- ](?:de )?{_YEAR}(?:,? (?:at )?\d\d?:.{{2,30}})?",
-    r"[0-9/.-]{8,10}(?:,? |t| at )\d\d?:\d\d[0-9:.+-]* ?[\[\]a-z/_]*[0-9:+-]{0,6}",
+    r"[0-9/.-]{8,10}(?:,? |t| at )\d\d?:\d\d[0-9:.+-]* ?(?:[a-z/_]|\[|\])*[0-9:+-]{0,6}",
     r"[a-z]{3} [a-z]{3} +\d+ (?:\d{4} )?[0-9:]{8} .{3,50}",
 ]
 UNREADABLE = ["|".join(_AMOUNTS), "|".join(_TIMES)]
