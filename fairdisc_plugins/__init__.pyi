@@ -20,5 +20,6 @@ from .measures import rank_sensitive_attributes as rank_sensitive_attributes
 from .measures import score_gaps as score_gaps
 from .measures import sensitive_leakage as sensitive_leakage
 from .measures import verify_with_svd as verify_with_svd
+from .repair import debias as debias
 from .report import audit as audit
 from .tables import SqlSource as SqlSource

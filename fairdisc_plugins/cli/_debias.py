@@ -9,10 +9,11 @@ import typer
 
 from fairdisc_plugins import files
 from fairdisc_plugins._utils.files import replacing
-from fairdisc_plugins._utils.wording import counted, listing, quoted
+from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.cli import _options as options
+from fairdisc_plugins.cli._repair import repair_to_suite, warn_of_formulas
 from fairdisc_plugins.cli._sources import Source, reads_source, split_names
-from fairdisc_plugins.cli._terminal import say, tell
+from fairdisc_plugins.cli._terminal import say
 from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:
@@ -37,6 +38,32 @@ def debias(
     out: Annotated[
         Path, typer.Option(help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.", metavar="FILE")
     ],
+    suite: Annotated[
+        Path | None,
+        typer.Option(help="Change as little as makes this suite pass.", metavar="FILE"),
+    ] = None,
+    write_suite: Annotated[
+        Path | None,
+        typer.Option(help="--suite: the matching suite. [default: OUT.suite.json]", metavar="FILE"),
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(help="--suite: a parameter's value, as for check.", metavar="NAME=VALUE"),
+    ] = None,
+    min_effective_share: Annotated[
+        float | None,
+        typer.Option(
+            help="--suite: the least share of effective rows to leave. [default: 0.5]",
+            metavar="SHARE",
+        ),
+    ] = None,
+    blocking_only: Annotated[
+        bool, typer.Option("--blocking-only", help="--suite: do not repair gates that only warn.")
+    ] = False,
+    predictions: Annotated[
+        list[str] | None,
+        typer.Option(help="--suite: columns that hold a model's outputs.", metavar="COLUMNS"),
+    ] = None,
     sensitive: options.Sensitive = None,
     target: options.Target = None,
     favorable: options.Favorable = None,
@@ -84,10 +111,54 @@ def debias(
 ) -> None:
     """Write the data without its proxies, or with weights.
 
+    With --suite, the changes are the least that make that suite pass, and it exits 1 if it finds
+    none. Otherwise, name the --sensitive columns and choose a --method.
+
     The rows, their order and the values of the columns that stay are not changed.
     """
+    record = record or out.parent / f"{out.name}.changes.json"
+    for_suite = {
+        "write_suite": write_suite,
+        "param": param,
+        "min_effective_share": min_effective_share,
+        "blocking_only": blocking_only or None,
+        "predictions": predictions,
+    }
+    if suite is not None:
+        unused = {
+            "sensitive": sensitive,
+            "method": method,
+            "max_gap": max_gap,
+            "metric": metric,
+            "threshold": threshold,
+            "indicators": indicators,
+            "by_label": by_label or None,
+            "keep_sensitive": keep_sensitive or None,
+            "weights": weights,
+            "weight_type": weight_type,
+            "bins": bins,
+            "seed": seed or None,
+        }
+        _refuse(unused, "has no effect with --suite, whose gates settle it")
+        repair_to_suite(
+            source,
+            suite,
+            (out, write_suite or out.parent / f"{out.name}.suite.json", record),
+            param=param or [],
+            favorable=favorable,
+            names={"keep": keep, "predictions": predictions, "ignore": ignore},
+            target=target,
+            min_effective_share=0.5 if min_effective_share is None else min_effective_share,
+            blocking_only=blocking_only,
+            weight_column=weight_column,
+        )
+        return
+    _refuse(for_suite, "needs --suite")
     if not sensitive:
-        raise DefinitionError("Name the columns with --sensitive; `fairdisc audit` suggests some.")
+        raise DefinitionError(
+            "Give a --suite to pass, or name the columns with --sensitive; `fairdisc audit` can "
+            "write the one and suggest the other."
+        )
     method = method or ("tuned" if target else "reweigh")
     settings = {
         "max_gap": max_gap,
@@ -96,7 +167,6 @@ def debias(
         "by_label": by_label or None,
     }
     _check_settings(method, target, settings | {"indicators": indicators, "keep": keep})
-    record = record or out.parent / f"{out.name}.changes.json"
     source.protect(out, record)
 
     import pandas as pd
@@ -138,11 +208,7 @@ def debias(
     with replacing(record) as draft:
         draft.write_text(changes + "\n", encoding="utf-8")
         files.write_frame(added, out, beside=kept, like=sheet)
-    if files.format_of(out) == "text" and (risky := files.formula_columns(kept)):
-        tell(
-            f"Note: A spreadsheet would read text in {listing(risky)} as formulas. To open the "
-            "data in one, write .xlsx."
-        )
+    warn_of_formulas(kept, out)
     n_rows = len(sheet.frame)
     say(f"Wrote {counted(n_rows, 'row')} to {out}, and what changed to {record}.", bold=True)
     _show(fix, weight_column)
@@ -150,6 +216,12 @@ def debias(
         say("To audit or gate the result, write it with --keep-sensitive.")
     elif fix.weights is not None:
         say(f"To audit or gate the result, give the audit --weights {shlex.quote(weight_column)}.")
+
+
+def _refuse(given: dict[str, Any], why: str) -> None:
+    for name, value in given.items():
+        if value is not None:
+            raise DefinitionError(f"--{name.replace('_', '-')} {why}.")
 
 
 def _check_settings(method: Method, target: str | None, settings: dict[str, Any]) -> None:

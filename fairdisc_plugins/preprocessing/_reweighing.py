@@ -1,6 +1,7 @@
 """Weights that give every group the same latent class shares."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from fairdisc_plugins.preprocessing._inputs import (
     read_weights,
     weighted,
 )
-from fairdisc_plugins.preprocessing._raking import Raking
+from fairdisc_plugins.preprocessing._raking import Margin, Raking, effective_rows, equal_shares
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, GroupBins, find_groups, without_identifiers
 from fairdisc_plugins.tables import MemoryTable, frame_table
 
@@ -116,23 +117,27 @@ class LatentClassReweighing(FrameEstimator):
         self._codings = codings if self.rake else ()
         self._labels = Labels.of(y, None) if self.by_label else None
 
-        group, margins = table.group_of_rows(self._groups), self._margins(table, y)
+        group, levels = table.group_of_rows(self._groups), self._levels(table, y)
+        places, n_groups = _places(group, levels), len(self._groups)
         used, sizeable = base > 0, self._groups.counts.rows >= MIN_GROUP_ROWS
-        self._raking = Raking.fit(
-            group[used],
-            [(levels[used], size) for levels, size in margins],
-            base[used],
-            sizeable | (sizeable.sum() < 2),
-            cap,
+        aim = partial(
+            equal_shares,
+            totals=np.bincount(group[used], base[used], n_groups),
+            sets_target=sizeable | (sizeable.sum() < 2),
         )
-        factors = self._raking.factors(group, [levels for levels, _ in margins])
+        margins = [
+            Margin(own[used], (n_groups, size), base[used], aim)
+            for own, (_, size) in zip(places, levels, strict=True)
+        ]
+        self._raking = Raking.fit(margins, cap)
+        factors = self._raking.factors(places)
         weights = base * factors
 
         after = group_discrepancy(
             frame_table(frame, weights, "sampling"), model=self.model_, **options
         )
         self.discrepancy_before_, self.discrepancy_after_ = before.value, after.value
-        self.effective_sample_size_ = float(weights.sum() ** 2 / (weights @ weights))
+        self.effective_sample_size_ = effective_rows(weights)
         self.n_capped_ = int(np.isclose(factors[used, None], [cap, cap**-2]).any(axis=1).sum())
         lacks = (before.class_counts.rows == 0) & before.class_counts.rows.any(axis=0)
         self.missing_classes_ = {
@@ -162,7 +167,7 @@ class LatentClassReweighing(FrameEstimator):
         group = table.group_of_rows(self._groups)
         if n_new := int(np.count_nonzero((group < 0) & (base > 0))):
             raise DataError(f"The fit never saw the group of {counted(n_new, 'row')}.")
-        return base * self._raking.factors(group, [x for x, _ in self._margins(table, y)])
+        return base * self._raking.factors(_places(group, self._levels(table, y)))
 
     def _choose_indicators(self, table: MemoryTable) -> Columns | None:
         knows_them = isinstance(self.model, str | dict) or hasattr(self.model, "columns_")
@@ -171,7 +176,8 @@ class LatentClassReweighing(FrameEstimator):
         others = [name for name in table.columns if name not in table.resolve(self.groups)]
         return without_identifiers(table, others)[0]
 
-    def _margins(self, table: MemoryTable, y: Any) -> list[tuple[Ints, int]]:
+    def _levels(self, table: MemoryTable, y: Any) -> list[tuple[Ints, int]]:
+        """For each margin, the rows' levels and how many there can be."""
         scorer = self.model_.scorer_for(table)
         batches = scorer.in_batches(table.codes(scorer.codings), table.numbers(scorer.numbers))
         classes = np.concatenate([scores.argmax(axis=1) for _, scores in batches])
@@ -180,3 +186,7 @@ class LatentClassReweighing(FrameEstimator):
             margins.append((self._labels.is_favorable(label_array(y, table.n_rows)) + 0, 2))
         codes = table.codes(self._codings).T
         return margins + [(x, c.n_codes) for x, c in zip(codes, self._codings, strict=True)]
+
+
+def _places(group: Ints, levels: list[tuple[Ints, int]]) -> list[Ints]:
+    return [np.where(group < 0, -1, group * size + own) for own, size in levels]

@@ -1,0 +1,185 @@
+"""Repair data until a suite passes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdisc_plugins import files, gates
+from fairdisc_plugins._utils.arguments import Columns, check_number
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.wording import argument, listing, quoted
+from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.gates import Check, Suite, SuiteResult, run_suite
+from fairdisc_plugins.gates._conditions import as_pandas
+from fairdisc_plugins.gates._run import named_apart
+from fairdisc_plugins.preprocessing._raking import effective_rows
+from fairdisc_plugins.repair._matching import changed_suite, changes_to_suite
+from fairdisc_plugins.repair._price import Task, model_effects
+from fairdisc_plugins.repair._problem import Problem
+from fairdisc_plugins.repair._refusal import beyond_repair, out_of_reach
+from fairdisc_plugins.repair._result import Debiased, require_pass
+from fairdisc_plugins.repair._search import Search
+
+_MOSTLY_AWAY = 0.5
+
+
+def debias(
+    data: Any,
+    suite: Any,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    keep: Columns | None = None,
+    predictions: Columns | None = None,
+    min_effective_share: float = 0.5,
+    blocking_only: bool = False,
+    weight_column: str = "fairdisc_weight",
+    target: str | None = None,
+    favorable_label: Any = None,
+    ignore: Columns | None = None,
+) -> Debiased:
+    """Remove columns and weight rows, as little as it can, until a suite's data gates pass.
+
+    No threshold changes, no row is dropped, and no column that the suite names is removed. Gates on
+    a model's outputs never get the weights. If the suite cannot be made to pass, it raises an
+    `UnreachableSuiteError` that says what can be reached.
+
+    Parameters
+    ----------
+    data, suite, parameters
+        As in `run_suite`. Every row is loaded into memory.
+    keep
+        More columns never to remove.
+    predictions
+        Columns that hold a model's outputs, where neither the suite nor their names say so.
+    min_effective_share
+        The least share of the effective rows that the weights must leave.
+    blocking_only
+        Whether only the data gates of critical severity must pass.
+    weight_column
+        The name of the new weights.
+    target, favorable_label, ignore
+        For the model that prices the repair: what it predicts, by default the suite's target, and
+        the columns that it does not use.
+
+    Examples
+    --------
+    >>> from fairdisc_plugins.datasets import load_adult
+    >>> gate = gates.ExpectOutcomeRatioToBeAbove(
+    ...     group_columns="sex", target_column="income", favorable_label=">50K"
+    ... )
+    >>> fixed = debias(load_adult().head(3000), [gate])
+    >>> fixed.before.status, fixed.after.status
+    ('fail', 'pass')
+    """
+    least = check_number("min_effective_share", min_effective_share, 0, 1)
+    given = Suite.of(suite)
+    sheet = data if isinstance(data, files.Sheet) else None
+    problem = Problem(
+        sheet.frame if sheet else as_pandas(data),
+        given.filled(parameters),
+        keep=keep,
+        predictions=predictions,
+        blocking_only=blocking_only,
+        weight_column=weight_column,
+    )
+    before = _checked(problem)
+    task = Task.of(problem, target, favorable_label, ignore)
+
+    search = Search(problem, least)
+    if not search.counts(best := search.best()):
+        raise out_of_reach(best, least, before)
+    removed, factors = best.trial.removed, best.trial.factors
+    weights = problem.weights(factors)
+    fixed = problem.repaired(removed, weights)
+    changes = changes_to_suite(problem, removed, list(weights), fixed)
+    values = {**given.parameters, **(parameters or {})}
+    matching = replace(changed_suite(given, changes), parameters=values)
+    required = [own.place for own in problem.gates if own.is_required]
+    after = require_pass(run_suite(fixed, matching), required, "the repaired data")
+
+    notes = list(_notes(problem, factors, after, required))
+    model = pd.DataFrame(columns=["before", "after"])
+    if task is None:
+        notes.append(f"To see what this costs a model, name its {argument('target')}.")
+    else:
+        try:
+            model = model_effects(problem, task, removed, factors)
+            notes += task.notes
+        except DataError as error:
+            notes.append(str(error))
+    return Debiased(
+        data=fixed,
+        suite=matching,
+        removed=list(removed),
+        weight_columns=list(weights),
+        effective_rows=(
+            effective_rows(problem.base),
+            effective_rows(next(iter(weights.values()), problem.base)),
+        ),
+        before=before,
+        after=after,
+        suite_changes=changes,
+        model=model,
+        model_target=task.in_words if task else None,
+        notes=notes,
+        _required=required,
+        _sheet=sheet,
+    )
+
+
+def _checked(problem: Problem) -> SuiteResult:
+    """The suite on the data as given. It raises if something blocks that cannot be served."""
+    judged = problem.unchecked | {own.place: own.before for own in problem.gates}
+    checks = {place: Check.of_gate(x.gate, x.to_dict()) for place, x in judged.items()}
+    suite = problem.suite
+    if others := [place for place in range(len(suite.entries)) if place not in judged]:
+        rest = replace(suite, entries=[suite.entries[place] for place in others])
+        checks |= zip(others, run_suite(problem.frame, rest).checks, strict=True)
+    named = named_apart([checks[place] for place in sorted(checks)], suite.entries)
+    if unchecked := [check for check in named if check.status == "unchecked"]:
+        raise DataError(
+            f"The suite cannot be checked on this data. {unchecked[0].heading} "
+            f"{unchecked[0].reason}"
+        )
+    if blocking := {place: named[place] for place in others if named[place].blocks}:
+        raise beyond_repair(problem, blocking)
+    return SuiteResult(suite.name, named)
+
+
+def _notes(
+    problem: Problem, factors: Floats | None, after: SuiteResult, required: list[int]
+) -> Iterator[str]:
+    if any(check.status != "pass" for k, check in enumerate(after.checks) if k not in required):
+        yield "The checks that still do not pass were not repaired, and none of them blocks."
+    if problem.sensitive:
+        yield f"The suite needs {listing(problem.sensitive)}. Do not train on what is sensitive."
+    if factors is None:
+        return
+    if any(hasattr(own.gate, "favorable_label") for own in problem.gates) or any(
+        isinstance(own.gate, gates.ExpectMeanRatioToBeAbove) for own in problem.gates
+    ):
+        yield (
+            "The weights balance outcomes for training. The real outcomes are as uneven as they "
+            "were, so do not report the weighted ones as theirs."
+        )
+    if any(own.gate.weight_type == "frequency" for own in problem.gates):
+        yield "The old weights counted rows. The new ones are sampling weights, with wider bounds."
+    if len(problem.new_weights) > 1:
+        yield "The gates had different weights, so each kind has its own column of new ones."
+    if thinned := dict(_thinned_groups(problem, factors)):
+        each = (f"{share:.0%} for {label}" for label, share in thinned.items())
+        yield f"Some groups keep under half of their effective rows: {listing(each, quote=False)}."
+
+
+def _thinned_groups(problem: Problem, factors: Floats) -> Iterator[tuple[str, float]]:
+    for own in problem.gates:
+        if isinstance(own.gate, gates.ExpectGroupSharesToMatch):
+            continue
+        for groups in own.groupings:
+            place = own.table.group_of_rows(groups)
+            for g in np.flatnonzero(groups.is_sizeable):
+                if (share := own.effective_share(factors, own.rows[place == g])) < _MOSTLY_AWAY:
+                    yield quoted(groups.labels[g]), share

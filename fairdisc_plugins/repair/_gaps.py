@@ -1,0 +1,100 @@
+"""The ways in which two sets of rows can differ, and the cheapest weights that narrow each.
+
+Every table here holds weights, and its first axis is the two sides. The cost of a change is
+Σ change² / weight, which is what it takes from the effective rows.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdisc_plugins._utils.arrays import Floats, ratio, shares_of
+
+_SMALLEST_FACTOR = 0.02
+_PULLS = np.logspace(-3, 5, 33)[:, None]
+
+
+class Gap(ABC):
+    @abstractmethod
+    def size(self, table: Floats) -> float:
+        """Zero where the sides are alike."""
+
+    @abstractmethod
+    def _narrowed(self, table: Floats, size: float) -> Floats: ...
+
+    def within(self, table: Floats, limit: float) -> Floats:
+        """The nearest table whose gap is at most `limit`."""
+        if not table.reshape(2, -1).any(axis=1).all() or self.size(table) <= limit:
+            return table
+        return self._narrowed(table, limit)
+
+
+class LevelGap(Gap):
+    """Sides x levels: the χ distance between the sides' shares. Each side keeps its total."""
+
+    def size(self, table: Floats) -> float:
+        return float(_distance(*shares_of(table)))
+
+    def _narrowed(self, table: Floats, size: float) -> Floats:
+        (p, q), totals = shares_of(table), table.sum(axis=1)
+        ease_p, ease_q = p * totals.min() / totals[0], q * totals.min() / totals[1]
+
+        def pulled(pulls: Floats) -> tuple[Floats, Floats]:
+            """Minimises the cost plus `pulls` times the squared distance. A level that one side
+            lacks can only shrink in the other."""
+            force = ratio(pulls * (p - q), p + q + pulls * (ease_p + ease_q))
+            return shares_of(p - ease_p * force), shares_of(q + ease_q * force)
+
+        sizes = np.minimum.accumulate(_distance(*pulled(_PULLS)))
+        pull = np.exp(np.interp(-size, -sizes, np.log(_PULLS[:, 0])))
+        return np.array(pulled(pull)) * totals[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class MeanGap(Gap):
+    """Sides x strata x levels: the difference of means, with Mantel and Haenszel's weights for the
+    strata, as in the gates. Each side keeps its total in each stratum."""
+
+    values: Floats
+    """What the rows at each place hold, on average."""
+
+    def size(self, table: Floats) -> float:
+        return abs(self._parts(table)[0])
+
+    def _narrowed(self, table: Floats, size: float) -> Floats:
+        wanted = np.copysign(size, self._parts(table)[0])
+        # One step is exact unless some factor is held at its floor.
+        for _ in range(5):
+            gap, slopes = self._parts(table)
+            step = ratio(wanted - gap, np.sum(table * slopes**2)) * slopes
+            totals = table.sum(axis=2, keepdims=True)
+            table = shares_of(table * np.maximum(1 + step, _SMALLEST_FACTOR)) * totals
+            if step.min() >= _SMALLEST_FACTOR - 1:
+                break
+        return table
+
+    def _parts(self, table: Floats) -> tuple[float, Floats]:
+        """The gap, and how it changes with the weight at each place."""
+        totals = table.sum(axis=2)
+        means = ratio((table * self.values).sum(axis=2), totals)
+        say = shares_of(ratio(totals[0] * totals[1], totals.sum(axis=0)))
+        slopes = ratio(np.array([say, -say]), totals)[..., None] * (self.values - means[..., None])
+        return float(say @ (means[0] - means[1])), slopes * (table > 0)
+
+
+@dataclass(frozen=True)
+class ShareGap(Gap):
+    """Sides x 1: by how much the first side's share falls short of what is due."""
+
+    due: float
+
+    def size(self, table: Floats) -> float:
+        return max(self.due - float(table[0, 0] / table.sum()), 0.0)
+
+    def _narrowed(self, table: Floats, size: float) -> Floats:
+        return np.array([[self.due - size], [1 - self.due + size]]) * float(table.sum())
+
+
+def _distance(p: Floats, q: Floats) -> Floats:
+    return np.asarray(np.sqrt(ratio((p - q) ** 2, p + q).sum(axis=-1)))

@@ -1,0 +1,128 @@
+"""Search for the removal and the weights that pass the gates and leave the most data.
+
+What is left is the share of the feature columns times the share of the effective rows.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fairdisc_plugins import gates
+from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins.measures import find_proxies
+from fairdisc_plugins.repair._limits import Limits
+from fairdisc_plugins.repair._parts import SCANS
+from fairdisc_plugins.repair._problem import Problem
+from fairdisc_plugins.repair._trials import Run, Trial, effective_share
+
+_ROUNDS = 16
+_SPARE, _MORE_SPARE = 0.005, 1.4
+"""How far inside its threshold a bound is aimed, and how that grows with each miss."""
+_SMALL_GAIN = 0.002
+_OVERSHOOT = 0.6
+"""The share of a first try's cost that the least weights are taken to need."""
+_HOPELESS = 0.25
+"""A share of the least effective share, under which a search gives up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    trial: Trial
+    limits: Limits
+
+    @property
+    def share(self) -> float:
+        return effective_share(self.trial.problem, self.trial.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    problem: Problem
+    least_share: float
+
+    def best(self) -> Candidate:
+        """The best repair or, if there is none, the attempt that removed all that could help."""
+        first = Trial.first(self.problem)
+        if first.passes:
+            return Candidate(first, Limits([]))
+        limits = Limits([x for run in first.runs for x in run.splitter.least_shares()])
+        start = self._without_proxies(first)
+        best = self._weighed(Candidate(start, limits))
+        # Weights can make a proxy of a column, or widen its bounds.
+        while not best.trial.passes and (more := self._removable(best.trial)):
+            start = start.with_changes((*start.removed, *more), None)
+            best = self._weighed(Candidate(start, limits))
+        if not self.counts(best):
+            return best
+        for column in progress(best.trial.removed[::-1], "Trying to keep columns"):
+            best = self._keeping([column], best)
+        # Weights that serve several columns at once may be worth it, though not for any one.
+        return self._keeping(best.trial.removed, best) if len(best.trial.removed) > 1 else best
+
+    def counts(self, candidate: Candidate) -> bool:
+        return candidate.trial.passes and candidate.share >= self.least_share
+
+    def _without_proxies(self, trial: Trial) -> Trial:
+        while more := self._removable(trial):
+            trial = trial.with_changes((*trial.removed, *more), None)
+        return trial
+
+    def _removable(self, trial: Trial) -> list[str]:
+        """The proxies, worst first, or else what leaks most. One feature always stays."""
+        runs = [x for x in trial.runs if isinstance(x.own.gate, SCANS) and not x.passes]
+        named = [
+            reading.names.get("column")
+            for run in runs
+            for reading in run.readings.values()
+            if reading.is_open
+        ]
+        free = [
+            x for x in self.problem.table.columns if x not in {*self.problem.kept, *trial.removed}
+        ]
+        found = [x for x in dict.fromkeys(named) if x in free]
+        if not found and free:
+            found = [x for run in runs for x in _leaking(run) if x in free][:1]
+        left = [x for x in self.problem.features if x not in trial.removed]
+        return found[:-1] if set(left) <= set(found) else found
+
+    def _keeping(self, columns: Any, best: Candidate) -> Candidate:
+        removed = tuple(x for x in best.trial.removed if x not in columns)
+        gain = self._columns_left(removed) / self._columns_left(best.trial.removed)
+        to_beat = max(best.share / gain, self.least_share)
+        start = best.trial.with_changes(removed, best.trial.factors)
+        found = self._weighed(Candidate(start, best.limits), to_beat)
+        return found if found.trial.passes and found.share >= to_beat else best
+
+    def _columns_left(self, removed: tuple[str, ...]) -> int:
+        return max(len(set(self.problem.features) - set(removed)), 1)
+
+    def _weighed(self, start: Candidate, to_beat: float = 0.0) -> Candidate:
+        """The passing weights that leave the most effective rows, or else the last that were tried.
+        It stops early if they cannot leave the share `to_beat`."""
+        now, best, spare = start, None, _SPARE
+        for _ in progress(range(_ROUNDS), "Weighting"):
+            if now.trial.passes and (best is None or now.share > best.share):
+                best = now
+            if now.share < _HOPELESS * self.least_share and not now.trial.passes:
+                break
+            if (limits := now.limits.after(now.trial, spare)) is None:
+                break
+            factors = limits.factors()
+            share = effective_share(self.problem, factors)
+            if best is not None and share < best.share + _SMALL_GAIN:
+                break
+            if 1 / (1 + _OVERSHOOT * (1 / share - 1)) < to_beat:
+                break
+            now = Candidate(now.trial.with_changes(now.trial.removed, factors), limits)
+            spare *= 1 if now.trial.passes else _MORE_SPARE
+        return now if best is None or (now.trial.passes and now.share > best.share) else best
+
+
+def _leaking(run: Run) -> list[str]:
+    """The columns that carry a leak. If none does, those that could hide one come first."""
+    gate = run.judgement.gate
+    if not isinstance(gate, gates.ExpectSensitiveLeakageToBeBelow) or not run.readings:
+        return []
+    if len(carriers := run.judgement.result.columns):
+        return list(carriers.index)
+    scan = find_proxies(run.splitter.measured, **gate._scan_arguments(), near_duplicates=False)
+    return list(scan.findings.sort_values("high", ascending=False, kind="stable")["column"])
