@@ -106,10 +106,10 @@ class SparkFrames(Store):
 
 
 class Database(Store):
-    def __init__(self, folder, url):
+    def __init__(self, folder, url, **options):
         super().__init__(folder)
         self.url = url
-        self.engine = sa.create_engine(url)
+        self.engine = sa.create_engine(url, **options)
 
     def data(self, name):
         return SqlSource(self.engine, table=name)
@@ -132,7 +132,7 @@ class Database(Store):
             super().write(table, name)
             return self.execute(f"CREATE TABLE {name} AS FROM '{self.path(name)}'")
         columns = [
-            sa.Column(field.name, _sql_type(field.type), quote=True) for field in table.schema
+            sa.Column(field.name, sql_type(field.type), quote=True) for field in table.schema
         ]
         made = sa.Table(name, sa.MetaData(), *columns)
         with self.engine.begin() as connection:
@@ -158,7 +158,7 @@ def copy_into(connection, name, table):
     connection.connection.cursor().copy_expert(f"COPY {name} FROM STDIN CSV HEADER", text)
 
 
-def _sql_type(stored):
+def sql_type(stored):
     if pa.types.is_timestamp(stored):
         return sa.DateTime(timezone=stored.tz is not None)
     types = {

@@ -73,7 +73,9 @@ class Dialect(ABC):
     """Whether to fix the order by outer joins, lest small tables be multiplied together first."""
     double_name = "DOUBLE PRECISION"
     first_values_column: tuple[str, int] | None = None
-    """What the engine calls the first column of a VALUES list. None if it has no such list."""
+    """What the engine calls the first column of a VALUES list. None if it has no such list,
+    or if the list `takes_column_names`."""
+    takes_column_names = False
     texts_at_once = 200
     """How many columns' `form_totals` fit in one statement."""
 
@@ -92,15 +94,18 @@ class Dialect(ABC):
         rows = [[str(j), *map(self._written, row)] for j, row in enumerate(table.tolist())]
         # The first row sets the types. As text, thousands of numbers compile far sooner.
         rows[0][1:] = [f"CAST({x} AS {self.double_name})" for x in rows[0][1:]]
-        if self.first_values_column is None:
-            rows[0] = [f"{x} AS {label}" for x, label in zip(rows[0], labels, strict=True)]
-            listed, names = " UNION ALL ".join(f"SELECT {', '.join(row)}" for row in rows), labels
-        else:
-            listed = "VALUES " + ", ".join(f"({', '.join(row)})" for row in rows)
+        values, names = "VALUES " + ", ".join(f"({', '.join(row)})" for row in rows), labels
+        if self.first_values_column:
             prefix, first = self.first_values_column
             names = [f"{prefix}{j}" for j, _ in enumerate(labels, first)]
+            listed = f"({values}) AS listed"
+        elif self.takes_column_names:
+            listed = f"({values}) AS listed ({', '.join(labels)})"
+        else:
+            rows[0] = [f"{x} AS {label}" for x, label in zip(rows[0], labels, strict=True)]
+            listed = f"({' UNION ALL '.join('SELECT ' + ', '.join(row) for row in rows)}) AS listed"
         columns: list[Sql] = [sa.column(x).label(y) for x, y in zip(names, labels, strict=True)]
-        return sa.select(*columns).select_from(sa.text(f"({listed}) AS listed")).subquery()
+        return sa.select(*columns).select_from(sa.text(listed)).subquery()
 
     def read(self, column: Sql, storage: Storage) -> Sql:
         """Text, a boolean, an integer or a double. Times are seconds, and dates count from 1970."""

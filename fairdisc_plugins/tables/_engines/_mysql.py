@@ -52,7 +52,9 @@ class MySQL(PatternDialect):
         return super().number(max(-sys.float_info.max, min(value, sys.float_info.max)))
 
     def as_text(self, column: Sql) -> Sql:
-        return sa.collate(_in_unicode(column), sa.quoted_name(self.exact_collation, quote=False))
+        return sa.collate(
+            sa.cast(column, sa.CHAR), sa.quoted_name(self.exact_collation, quote=False)
+        )
 
     def microseconds(self, column: Sql, storage: Storage) -> Sql:
         if storage == "instant":
@@ -123,24 +125,19 @@ class MySQLEngine(DatabaseEngine):
         if position not in self._binary:
             return column
         # Bytes that are not UTF-8 would all become NULL, or question marks.
-        is_text = func.hex(_in_unicode(column)) == func.hex(column)
-        return sa.case(
-            (is_text, _in_unicode(column)), else_=func.concat(word("'0x'"), func.hex(column))
-        )
+        text, digits = sa.cast(column, sa.CHAR), func.hex(column)
+        return sa.case((func.hex(text) == digits, text), else_=func.concat(word("'0x'"), digits))
 
     @cached_property
     def _binary(self) -> set[int]:
         """The columns of bytes, which the protocol does not tell from text."""
         texts = [j for j in range(len(self.names)) if self.storage(j) in ("other", "nested")]
         sets = [func.charset(func.max(DatabaseEngine._column(self, j))) for j in texts]
-        _, sent, *found = self._ask([func.count(), word("@@character_set_results"), *sets])
-        if sent != "utf8mb4":
+        used = word("CONCAT(@@character_set_connection, @@character_set_results)")
+        _, sent, *found = self._ask([func.count(), used, *sets])
+        if sent != "utf8mb4" * 2:
             raise DataError(
                 "The connection's character set would turn some labels into question marks. Add "
                 "charset=utf8mb4 to the database's URL."
             )
         return {j for j, name in zip(texts, found, strict=True) if name == "binary"}
-
-
-def _in_unicode(column: Sql) -> Sql:
-    return func.convert(column.op("USING", precedence=-10)(word("utf8mb4")), type_=sa.Text)

@@ -34,7 +34,7 @@ _NAN = sa.cast(word("'NaN'"), sa.Double)
 class Snowflake(PatternDialect):
     has_hash = True
     needs_join_order = False
-    first_values_column = "column", 1
+    takes_column_names = True
     texts_at_once = 30
 
     def as_text(self, column: Sql) -> Sql:

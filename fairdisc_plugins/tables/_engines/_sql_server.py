@@ -36,6 +36,7 @@ _EXACT = "Latin1_General_100_BIN2_UTF8"
 class SqlServer(Portable):
     has_hash = True
     needs_join_order = False
+    takes_column_names = True
     # There is no NaN.
     without_nan, bin = Dialect.without_nan, Dialect.bin
 
