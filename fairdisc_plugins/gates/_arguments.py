@@ -84,3 +84,18 @@ def in_words(value: Any, last: str = "and") -> str:
     if isinstance(value, int):
         return str(value)
     return listing(as_list(value), 12, last=last) or "none"
+
+
+def metric_in_words(metric: Any, *, is_ratio: bool) -> dict[str, str]:
+    """The words for a metric, and for the side of the threshold that it must stay off.
+
+    >>> metric_in_words("equalized_odds", is_ratio=False)
+    {'metric': 'equalized odds gap', 'exceed': 'exceed'}
+    """
+    if is_parameter(metric):
+        name = in_words(metric)
+    else:
+        name = {"auc": "AUC"}.get(metric, metric.replace("_", " "))
+    if is_ratio:
+        return {"metric": name, "exceed": "fall below"}
+    return {"metric": f"{name} gap", "exceed": "exceed"}

@@ -30,8 +30,8 @@ class ExpectGroupDiscrepancyDriftToBeBelow(ThresholdGate):
         "No two groups{compared} may have moved apart by more than {threshold} since {since}."
     )
     advice = (
-        "Look for a change upstream in the columns and groups named: a new source, form or coding. "
-        "If the change is real and accepted, take a new baseline."
+        "Look upstream for a change in the columns and groups that are named, such as a new "
+        "source, form or coding. If the change is real and you accept it, fit a new baseline."
     )
     scale = "0 is no change, and above 0 is further apart"
     glossary = LATENT_CLASS

@@ -185,9 +185,9 @@ class Gate(BaseModel):
         if self.weight_column is not None:
             sentences.append(f"Rows are weighted by {words['weight_column']}.")
         if self.cluster_column is not None:
-            sentences.append(f"Rows are clustered by {words['cluster_column']}.")
+            sentences.append(f"Rows with the same {words['cluster_column']} count as one.")
         if condition := read_condition(self.row_condition):
-            sentences.append(f"Only rows where {condition_in_words(condition)} count.")
+            sentences.append(f"Only rows where {condition_in_words(condition)} are checked.")
         return " ".join(sentences)
 
     def stand_ins(self) -> dict[str, Any]:

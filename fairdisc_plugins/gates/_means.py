@@ -34,8 +34,9 @@ class ExpectMeanRatioToBeAbove(BenchmarkGate):
 
     sentence = "{demand}"
     advice = (
-        "Ask how the amount was set for the group named. If a legitimate factor such as job level "
-        "explains the gap, name it in `strata_columns`, and ask whether it is itself given fairly."
+        "Find out how the amount was set for the group that is named. If a legitimate factor such "
+        "as job level explains the gap, name it in `strata_columns`, and check that this factor "
+        "is itself decided fairly."
     )
     scale = "1 is the same mean, 0.9 is a tenth worse off"
     topics = (
@@ -92,11 +93,14 @@ class ExpectMeanRatioToBeAbove(BenchmarkGate):
             amount = f"mean absolute error of {words['prediction_column']}"
             amount += f" from {words['target_column']}"
         groups, limit = words["group_columns"], words["threshold"]
-        demand = f"Every group of {groups} must have a {amount} at least {limit} times any other's."
+        demand = (
+            f"Every group of {groups} must have a {amount} of at least {limit} times that of any "
+            "other group."
+        )
         if self.prediction_column is not None or self.lower_is_better is True:
             demand = (
                 f"The lowest {amount} among the groups of {groups} must be at least {limit} times "
-                "any other's."
+                "that of any other group."
             )
         return words | {"demand": demand}
 

@@ -7,7 +7,15 @@ import pandas as pd
 from pydantic.v1 import Field
 
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.gates._arguments import Labels, Name, Names, Number, Parameter, is_parameter
+from fairdisc_plugins.gates._arguments import (
+    Labels,
+    Name,
+    Names,
+    Number,
+    Parameter,
+    is_parameter,
+    metric_in_words,
+)
 from fairdisc_plugins.gates._details import MOST_GROUPS, Bars, Details, extremes, leading
 from fairdisc_plugins.gates._gate import Topic
 from fairdisc_plugins.gates._grouped import BenchmarkGate
@@ -59,12 +67,12 @@ class ExpectOutcomeRatioToBeAbove(LabelGate):
     )
     compare_adverse: bool | Parameter = Field(
         default=True,
-        description="Whether the adverse outcome is compared too, where nearly all are spared it.",
+        description="Whether the adverse outcome is compared too, where it is rare.",
     )
 
     sentence = (
         "Every group of {group_columns} must have {target_column} = {favorable_label} at least "
-        "{threshold} times as often as any other."
+        "{threshold} times as often as any other group."
     )
     scale = "1 is the same rate, 0.5 is half as often"
     topics = (
@@ -100,10 +108,10 @@ class ExpectLabelBiasToBeBelow(LabelGate):
     """Expect one of SageMaker Clarify's pre-training bias metrics to be small for every pair."""
 
     metric: LabelMetric | Parameter = Field(description="The metric.")
-    threshold: Number = Field(description="The largest size of the metric allowed.")
+    threshold: Number = Field(description="The largest absolute value allowed.")
 
     sentence = (
-        "The label bias metric {metric} for {target_column} may not pass {threshold} between any "
+        "The label bias metric {metric} for {target_column} may not exceed {threshold} between any "
         "two groups of {group_columns}."
     )
     scale = "0 is no difference"
@@ -154,12 +162,12 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
     threshold: Number = Field(description="The largest gap allowed or, for a ratio, the smallest.")
 
     sentence = (
-        "The {metric} of {prediction_column} may not {pass} {threshold} between any two groups of "
-        "{group_columns}."
+        "The {metric} of {prediction_column} may not {exceed} {threshold} between any two groups "
+        "of {group_columns}."
     )
     advice = (
-        "Do not promote this model. Retrain it with `DebiasedClassifier`, with `max_gap` a little "
-        "under this threshold, and look at every gap: closing one can open another."
+        "To narrow this gap, retrain the model with `DebiasedClassifier`, and aim a little inside "
+        "the threshold. Then look at every gap again, as closing one can open another."
     )
     scale = "a gap of 0, or a ratio of 1, is the same rate"
     topics = (
@@ -214,7 +222,7 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
         ):
             raise DefinitionError(f"{self.metric} compares error rates, so give target_column.")
         if self.favorable_label is None and self._reads_labels:
-            raise DefinitionError("Give favorable_label.")
+            raise DefinitionError("Give favorable_label, to say which decision is the good one.")
 
     def _unused(self) -> Iterator[tuple[str, str]]:
         yield from super()._unused()
@@ -224,8 +232,7 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
             yield "favorable_label", "with a cutoff and no target_column"
 
     def _words(self) -> dict[str, str]:
-        words = super()._words() | {"pass": "fall below" if self.is_floor else "pass"}
-        words["metric"] += "" if self.is_floor else " gap"
+        words = super()._words() | metric_in_words(self.metric, is_ratio=self.is_floor)
         words["prediction_column"] += "" if self.cutoff is None else f", cut at {words['cutoff']},"
         return words
 

@@ -98,7 +98,7 @@ class Tracked:
     def run_slices(self, batch: Batch, slices: Slices) -> Iterator[Result]:
         """From one count of the whole table. It raises if that cannot be made."""
         found = {counted.key: counted for counted in self._count(batch, slices.keys, slices)}
-        reason = "No row of this batch has a weight and meets the gate's condition."
+        reason = "Every row of this batch has zero weight, or is left out by the row condition."
         return (
             self._judge(found[key])
             if key in found
@@ -188,7 +188,8 @@ class Tracked:
         details = result["details"]
         sizes: dict[str, Any] = {}
         if status_of(details) != "unchecked":
-            details["notes"] = [*details.get("notes", []), f"This gate is not pooled, as {why}."]
+            note = f"This gate judges each batch alone, as {why}."
+            details["notes"] = [*details.get("notes", []), note]
             if columns := getattr(self.gate, "group_columns", None):
                 table, bins = self.gate.open(batch), getattr(self.gate, "group_bins", None)
                 with suppress(FairdiscError):

@@ -66,7 +66,7 @@ class Check:
 
 
 def unexpected_error(kind: str) -> str:
-    return f"It raised {kind}, whose message is left out, as it may quote a row."
+    return f"The check raised {kind}. Its message is left out, as it may quote a row."
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +78,12 @@ class SuiteResult:
     @classmethod
     def not_run(cls, suite: str, reason: str) -> Self:
         check = Check(
-            "suite", "The suite and the data can be read.", "unchecked", "critical", True, reason
+            "suite",
+            "The suite and data must be readable.",
+            "unchecked",
+            "critical",
+            True,
+            reason,
         )
         return cls(suite, [check])
 

@@ -100,8 +100,8 @@ class ExpectSensitiveLeakageToBeBelow(ScanGate):
     )
 
     sentence = (
-        "A model of all the other columns may not predict {sensitive_columns} with an AUC above "
-        "{threshold}, where 0.5 is guessing."
+        "A model that is trained on all the other columns may not predict {sensitive_columns} with "
+        "an AUC above {threshold}, where 0.5 is no better than guessing."
     )
     advice = (
         "Assume that a model can tell the groups apart even if it never sees them. Remove the "
@@ -146,8 +146,8 @@ class ExpectNoUndeclaredSensitiveAttributes(Gate):
         "declared ones: {declared_columns}."
     )
     advice = (
-        "The ranking is a hint for a person. Decide whether each column named is sensitive, gate "
-        "on it if so, and add it to `declared_columns` either way."
+        "The ranking is only a hint, so decide for yourself whether each of these columns is "
+        "sensitive. If it is, add gates for it. In either case, add it to `declared_columns`."
     )
     scale = "1 is the same rate as the rest, 2 is twice or half"
     bar_charts: ClassVar = {"alpha": Bars("Sensitivity score (α) of each candidate")}

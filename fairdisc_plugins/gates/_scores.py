@@ -7,7 +7,14 @@ from pydantic.v1 import Field
 
 from fairdisc_plugins._utils.arguments import check_number
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.gates._arguments import Labels, Name, Number, Parameter, is_parameter
+from fairdisc_plugins.gates._arguments import (
+    Labels,
+    Name,
+    Number,
+    Parameter,
+    is_parameter,
+    metric_in_words,
+)
 from fairdisc_plugins.gates._details import Bars, Details, extremes
 from fairdisc_plugins.gates._gate import Topic
 from fairdisc_plugins.gates._grouped import BenchmarkGate
@@ -39,13 +46,13 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
     )
 
     sentence = (
-        "The {metric} of {score_column} may not {pass} {threshold} between any two groups of "
+        "The {metric} of {score_column} may not {exceed} {threshold} between any two groups of "
         "{group_columns}."
     )
     advice = (
-        "Do not promote this model. For a gap in scoring rate or mean, look for proxies among its "
-        "features; for one in AUC or calibration, check how well its training data covers the "
-        "group named."
+        "If the gap is in the scoring rate or the mean, look for proxies among the model's "
+        "features. If it is in AUC or calibration, check how well the training data covers the "
+        "group that is named."
     )
     scale = "a gap of 0, or a ratio of 1, is no difference"
     topics = (
@@ -108,9 +115,7 @@ class ExpectScoreGapToBeBelow(BenchmarkGate):
         }
 
     def _words(self) -> dict[str, str]:
-        words = super()._words() | {"pass": "fall below" if self.is_floor else "pass"}
-        words["metric"] += "" if self.is_floor else " gap"
-        return words
+        return super()._words() | metric_in_words(self.metric, is_ratio=self.is_floor)
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

@@ -28,8 +28,8 @@ class ExpectGroupSharesToMatch(GroupsGate):
 
     sentence = "Every group of {group_columns} must have at least {threshold} times {expected}."
     advice = (
-        "Look upstream for rows of the group named that were dropped or relabelled: a filter, a "
-        "join, or a source that did not arrive. If the population has changed, state its shares."
+        "Check whether this group's rows were dropped or relabelled upstream, by a filter, a join "
+        "or a source that did not arrive. If the population has really changed, update `expected`."
     )
     scale = "1 is the expected share, 0.5 is half of it"
     bar_charts: ClassVar = {

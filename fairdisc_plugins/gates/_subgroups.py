@@ -28,9 +28,9 @@ class ExpectNoDisadvantagedSubgroups(BinnedGate):
     )
 
     sentence = (
-        "Every subgroup that up to three of {columns} define must have {target_column} = "
-        "{favorable_label} at least {threshold} times as often as the rest. A pass covers those "
-        "with a share of at least {min_share}."
+        "Every subgroup that is defined by up to three of {columns} must have {target_column} = "
+        "{favorable_label} at least {threshold} times as often as the other rows. A pass covers "
+        "the subgroups whose share of the rows is at least {min_share}."
     )
     advice = (
         "Ask how the outcome was decided for the first subgroup, and whether a legitimate factor "
