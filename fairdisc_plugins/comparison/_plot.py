@@ -36,7 +36,7 @@ def trade_off(
             if len(points):
                 line = panel.plot(points[gap], points[score], **style, markersize=3.5, linewidth=1)
                 handles[label + " *" * needs] = line[0]
-            if row["splits"]:
+            if row["splits"] and (pd.isna(row["error"]) or result.frontier_runs is None):
                 handles[label + " *" * needs] = _point(panel, row, gap, score, style)
             every = pd.concat([points, summary.loc[[(method, model)]]])
             if len(one_sided := every.dropna(subset="approves")):
@@ -82,4 +82,4 @@ def _point(ax: Axes, row: Any, gap: str, score: str, style: dict[str, Any]) -> L
     # As plain artists, intervals leave the limits alone: one wide one would squeeze every point.
     ax.add_artist(Line2D([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], **faint))
     ax.add_artist(Line2D([x, x], [row[f"{score}_low"], row[f"{score}_high"]], **faint))
-    return ax.plot(x, y, **style, linestyle="none", zorder=3)[0]
+    return ax.plot(x, y, **style, markersize=7, linestyle="none", zorder=3)[0]
