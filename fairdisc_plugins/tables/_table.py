@@ -125,6 +125,10 @@ class Table(ABC):
         """Say that each of `columns` will be compared between the groups of `by`, so that an
         engine can profile and cross-tabulate them in one scan."""
 
+    def count_together(self, column_sets: Sequence[Sequence[str]]) -> None:  # noqa: B027
+        """Say that the table will be narrowed to each of these, so that an engine can count them
+        all in one scan."""
+
     def resolve(self, names: Columns | None) -> list[str]:
         """The table's own spelling of each name, once each."""
         return list(dict.fromkeys(resolve_name(name, self._names) for name in as_list(names)))

@@ -31,10 +31,6 @@ _STORAGE: dict[str, Storage] = {
     "INTERVAL": "duration",
     r"(?s)(STRUCT|MAP|TUPLE)\(.*|.*\]": "nested",
 }
-_COSTLY_TO_REPEAT = re.compile(
-    "csv|json|xlsx|arrow|join|cross|group.by|window|order.by|top.n|sample|postgres|mysql|sqlite",
-    re.I,
-)
 
 
 def duckdb_storage(column_type: object) -> Storage:
@@ -85,7 +81,6 @@ class RelationEngine(Engine):
             self._types = relation.types
             renamed = (f"#{j + 1} AS {source_column(j)}" for j in range(len(self.names)))
             self._relation = relation.project(", ".join(renamed))
-            self.reads_columns_apart = not _COSTLY_TO_REPEAT.search(relation.explain())
 
     def storage(self, position: int) -> Storage:
         return duckdb_storage(self._types[position])

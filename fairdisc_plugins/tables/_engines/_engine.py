@@ -18,8 +18,6 @@ class Engine(ABC):
 
     title: str
     dialect: Dialect
-    reads_columns_apart = False
-    """Whether reading some columns and then the others costs no more than reading all at once."""
 
     def __init__(self, names: Sequence[str]) -> None:
         check_distinct(names)

@@ -1,5 +1,6 @@
 """SQLite, which types each value and not each column, and borrows Python's patterns."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,6 +11,7 @@ from sqlalchemy import func
 
 from fairdisc_plugins.tables._engines._database import DatabaseEngine
 from fairdisc_plugins.tables._engines._dialect import (
+    DRAWS,
     PatternDialect,
     Sql,
     Storage,
@@ -25,6 +27,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "fairdisc_replace": lambda text, pattern, new: compiled(pattern).sub(new, text),
     "fairdisc_double": float,
     "fairdisc_text": as_text,
+    "fairdisc_draw": lambda *values: int.from_bytes(_digest(values)) % DRAWS,
     "fairdisc_key": lambda text: label_key(text) and clean_text(text).lower(),
 }
 _INTEGER, _FLOAT, _DATE, _OTHER = 1, 2, 4, 8
@@ -36,6 +39,7 @@ _STORAGE: dict[int | None, Storage] = {
 
 
 class SQLite(PatternDialect):
+    has_hash = True
     first_values_column = "column", 1
 
     def number(self, value: float) -> Sql:
@@ -60,6 +64,12 @@ class SQLite(PatternDialect):
         if len(numbers) > 100:
             return func.max(self.greatest(numbers[:50]), self.greatest(numbers[50:]))
         return func.max(*numbers)
+
+    def draw(self, values: Sequence[Sql], seed: int) -> Sql:
+        drawn = whole(seed)
+        for start in range(0, len(values), 100):
+            drawn = func.fairdisc_draw(drawn, *values[start : start + 100], type_=sa.Integer)
+        return drawn
 
     def computed_once(self, select: sa.Select[Any]) -> sa.Select[Any]:
         return select.offset(whole(0))
@@ -118,6 +128,11 @@ class SQLiteEngine(DatabaseEngine):
         kinds = (self.dialect.all_bits(_kind(source_column(j))).label(f"k{j}") for j in positions)
         [row] = self.fetch(sa.select(*kinds).select_from(self.source(positions))).to_pylist()
         return [_STORAGE.get(found, "other") for found in row.values()]
+
+
+def _digest(values: tuple[Any, ...]) -> bytes:
+    # Python's own hash of text differs from one process to the next.
+    return hashlib.blake2b(repr(values).encode(), digest_size=4).digest()
 
 
 def _passing_null(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins.tables._engines import Sql, whole
+from fairdisc_plugins.tables._engines import Sql
 from fairdisc_plugins.tables._remote._rows import FIRST_ROWS, EngineRows, sums_in
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
@@ -61,7 +61,7 @@ def tally_listed(rows: EngineRows, by: Keys, wanted: Keys) -> list[Tally]:
 def _first_values(rows: EngineRows, columns: Sequence[str]) -> Iterator[_Listed]:
     for names in in_batches(columns, lambda _: 1, COLUMNS_AT_ONCE):
         keys = dict.fromkeys(names)
-        first = keyed(rows, keys).limit(whole(FIRST_ROWS)).subquery()
+        first = keyed(rows, keys).limit(FIRST_ROWS).subquery()
         lists = (func.array_agg(x.distinct()).label(x.name) for x in key_columns(first, keys))
         [found] = rows.engine.fetch(sa.select(*lists)).to_pylist()
         for name, values in zip(names, found.values(), strict=True):
@@ -83,7 +83,7 @@ def _scan(rows: EngineRows, by: Keys, columns: Sequence[_Listed]) -> Iterator[Ta
         for total in rows.totals(source, tag=f"{label}_{k}", only=condition)
     ]
     grouped = sa.select(*groups, *overall, *sums).group_by(*groups)
-    found = rows.engine.fetch(grouped.limit(whole(_MOST_GROUPS + 1)))
+    found = rows.engine.fetch(grouped.limit(_MOST_GROUPS + 1))
     if not 0 < len(found) <= _MOST_GROUPS:
         return
     for label, column in zip(inputs, columns, strict=True):

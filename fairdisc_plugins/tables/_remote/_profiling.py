@@ -31,11 +31,12 @@ from fairdisc_plugins.tables._remote._tally import (
     Tally,
     in_batches,
     pack,
+    pack_room,
     tally_each,
 )
 from fairdisc_plugins.tables._values import NESTED, Form, Reading, is_serial
 
-_MOST_GROUP_CELLS = 256
+MOST_GROUP_CELLS = 256
 _VALUES_COUNTED = 4 * MAX_LEVELS
 _SHARE_MATCHED = 0.05
 """Of a sample of values, so many show whether patterns need look at the whole column."""
@@ -60,6 +61,7 @@ class Profiler:
         self._count_rows = count_rows
         self._in_first_rows: dict[str, ValueCount] = {}
         self._in_all_rows: dict[str, ValueCount] = {}
+        self._requested: list[Request] = []
         self._n_first = 0
 
     def screen(self, columns: Sequence[str]) -> None:
@@ -72,21 +74,23 @@ class Profiler:
         """Tally each column that has few enough values: in packs, and within the groups of `by`."""
         self.count_first_rows([*by, *columns])
         self.screen([*by, *columns])
-        if math.prod(map(self._size, by)) > _MOST_GROUP_CELLS:
+        if math.prod(map(self._size, by)) > MOST_GROUP_CELLS:
             by, columns = [], [*by, *columns]
-        columns = [name for name in columns if name not in by and not self._is_measured(name)]
+        columns = [name for name in columns if name not in by and not self.is_measured(name)]
         few = [name for name in columns if self._size(name) <= MOST_LISTED]
         listed = tally_listed(self._rows, dict.fromkeys(by), dict.fromkeys(few))
         self.tallies += listed
         done = {name for found in listed for name in found.keys}
         columns = [name for name in columns if name not in done]
-        room = PACK_CELLS / math.prod(map(self._size, by))
+        room = pack_room(self._rows) / math.prod(map(self._size, by))
         requests = []
         for names in pack({name: self._size(name) for name in columns}, room):
             is_packed = self._size(names[0]) <= room
             keys = dict.fromkeys([*by, *names] if is_packed else names)
             requests.append(Request(keys, 4 * PACK_CELLS if is_packed else MAX_LEVELS + 2))
-        self._tally(requests)
+        if by and not requests and None in map(self._tally_of, by):
+            requests.append(Request(dict.fromkeys(by), 4 * PACK_CELLS))
+        self.tally(requests)
 
         alone = {name for keys, most in requests if most > MAX_LEVELS for name in keys}
         left = [name for name in [*by, *columns] if self._tally_of(name) is None]
@@ -101,8 +105,14 @@ class Profiler:
             for name, edges in keys.items()
         )
 
+    def tally(self, requests: Sequence[Request]) -> None:
+        """One that had too many rows is not made again."""
+        new = [request for request in requests if request not in self._requested]
+        self.tallies += filter(None, tally_each(self._rows, new))
+        self._requested += new
+
     def count_alone(self, columns: Sequence[str]) -> None:
-        self._tally([Request({name: None}, MAX_LEVELS + 2) for name in columns])
+        self.tally([Request({name: None}, MAX_LEVELS + 2) for name in columns])
 
     def profile(self, name: str) -> Profile | None:
         """None for a number that has too many values to tally."""
@@ -132,9 +142,6 @@ class Profiler:
     def _tally_of(self, name: str) -> Tally | None:
         return next((found for found in self.tallies if found.covers({name: None})), None)
 
-    def _tally(self, requests: Sequence[Request]) -> None:
-        self.tallies += filter(None, tally_each(self._rows, requests))
-
     def _size(self, name: str) -> int:
         if self._rows.ranked.get(name, 1) is None:
             return 2
@@ -146,7 +153,7 @@ class Profiler:
         too_few_to_tell = self._n_first == FIRST_ROWS and first.rows < 100
         return too_few_to_tell or first.profile(name).is_identifier
 
-    def _is_measured(self, name: str) -> bool:
+    def is_measured(self, name: str) -> bool:
         """Whether this is a number that hardly ever repeats."""
         return (
             self._rows.is_numeric(name) and self._in_first_rows[name].distinct > 0.95 * FIRST_ROWS
@@ -156,7 +163,7 @@ class Profiler:
         """Count the values in the first rows."""
         for names in _in_batches([name for name in columns if name not in self._in_first_rows]):
             values = {f"k{j}": self._rows.stored(name) for j, name in enumerate(names)}
-            first = self._rows.plain(values).limit(whole(FIRST_ROWS)).subquery()
+            first = self._rows.plain(values).limit(FIRST_ROWS).subquery()
             totals: list[Sql] = [func.count()]
             for label in values:
                 totals += [
@@ -215,10 +222,10 @@ class Profiler:
         totals: list[Sql] = []
         for j in range(len(names)):
             value, low, few = (source.c[f"{label}{j}"] for label in ("k", "low", "few"))
-            stored: Sql = func.count(value)
+            stored = rows.dialect.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
-            totals += [stored, total, func.count(rows.dialect.null_if_empty(value))]
-            totals += [func.count(low.distinct()), *serial_ends(rows.dialect, few)]
+            totals += [stored, total, rows.dialect.count(rows.dialect.null_if_empty(value))]
+            totals += [rows.dialect.count(low.distinct()), *serial_ends(rows.dialect, few)]
             totals += form_totals(rows.dialect, few, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}

@@ -269,7 +269,7 @@ class EngineRows:
         and from their counts comes to the same.
         """
         if "cw" in used:
-            weight = self.dialect.number(1.0) if self.weights is None else self._weight
+            weight = sa.cast(whole(1), sa.Double) if self.weights is None else self._weight
             total = func.sum(weight).over(partition_by=self.cluster)
             alone = whole(1) if self.weight_type == "frequency" else weight
             together = sa.case((self.cluster.is_(None), alone), else_=total)

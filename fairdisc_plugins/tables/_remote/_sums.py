@@ -10,7 +10,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from fairdisc_plugins._utils.arrays import Floats, Ints
+from fairdisc_plugins._utils.arrays import Ints
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._counts import Counts, Moments
 from fairdisc_plugins.tables._engines import Sql, whole
@@ -74,8 +74,9 @@ def count_classes(
 
 
 def sum_moments(
-    rows: EngineRows, groups: Groups, keys: Keys, profiles: Sequence[Profile]
-) -> list[Moments]:
+    rows: EngineRows, keys: Keys, profiles: Sequence[Profile]
+) -> tuple[MemoryTable, list[Moments]]:
+    """The combinations of `keys`, and each column's moments in each of them."""
     centred: dict[str, Sql] = {}
     for j, profile in enumerate(profiles):
         number = rows.number(profile.column)
@@ -84,7 +85,7 @@ def sum_moments(
         )
     source = keyed(rows, keys, **centred).subquery()
     sums: list[Sql] = []
-    one = rows.dialect.number(1.0)
+    one = sa.cast(whole(1), sa.Double)
     for name in centred:
         value = source.c[name]
         weighted = value if rows.weights is None else value * source.c.w
@@ -96,29 +97,28 @@ def sum_moments(
             func.sum(weighted).label(f"first{name}"),
             func.sum(weighted * value).label(f"second{name}"),
         ]
-    found, group = _sum_by_group(rows, groups, keys, source, sums)
-
-    def by_group(label: str) -> Floats:
-        return np.bincount(group, sums_in(found, label), len(groups)) + 0.0
-
-    return [
-        Moments(
-            rows.counts(found, name).gather(group, (len(groups),)),
-            by_group(f"first{name}"),
-            by_group(f"second{name}"),
-        )
-        for name in centred
+    found, cells = _sum_by_keys(rows, keys, source, sums)
+    return cells, [
+        Moments(rows.counts(found, x), sums_in(found, f"first{x}"), sums_in(found, f"second{x}"))
+        for x in centred
     ]
 
 
 def _sum_by_group(
     rows: EngineRows, groups: Groups, keys: Keys, source: sa.Subquery, sums: list[Sql], *finer: Sql
 ) -> tuple[pa.Table, Ints]:
+    found, cells = _sum_by_keys(rows, keys, source, sums, *finer)
+    return found, known_groups(cells, groups)
+
+
+def _sum_by_keys(
+    rows: EngineRows, keys: Keys, source: sa.Subquery, sums: list[Sql], *finer: Sql
+) -> tuple[pa.Table, MemoryTable]:
     by = [*key_columns(source, keys), *finer]
     found = rows.engine.fetch(sa.select(*by, *rows.totals(source), *sums).group_by(*by))
     if not len(found):
         raise DataError(CHANGED)
-    return found, known_groups(read_tally(rows, keys, found).table, groups)
+    return found, read_tally(rows, keys, found).table
 
 
 def _extended(

@@ -1,7 +1,8 @@
 """The table interface over an engine: fetch small tallies, and answer from them in memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -15,19 +16,20 @@ from fairdisc_plugins.tables._clusters import check_roles
 from fairdisc_plugins.tables._coding import Bins, Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._engines import Engine, Sql, whole
-from fairdisc_plugins.tables._groups import Groups
-from fairdisc_plugins.tables._memory import MemoryTable
+from fairdisc_plugins.tables._groups import Groups, number_combinations
+from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._profile import MAX_LEVELS, Profile
 from fairdisc_plugins.tables._remote._codes import Coded, coded, group_number, is_present
 from fairdisc_plugins.tables._remote._listing import tally_listed
 from fairdisc_plugins.tables._remote._powers import sum_powers
 from fairdisc_plugins.tables._remote._profiling import (
+    MOST_GROUP_CELLS,
     Profiler,
     estimate_distinct,
     estimated_profile,
 )
 from fairdisc_plugins.tables._remote._rows import ANONYMOUS, EMPTY, EngineRows
-from fairdisc_plugins.tables._remote._sampling import CHANGED, all_rows, draw_sample
+from fairdisc_plugins.tables._remote._sampling import CHANGED, Strata, all_rows, draw_sample
 from fairdisc_plugins.tables._remote._sums import count_classes, known_groups, sum_moments
 from fairdisc_plugins.tables._remote._tally import (
     COLUMNS_AT_ONCE,
@@ -39,8 +41,8 @@ from fairdisc_plugins.tables._remote._tally import (
     key_columns,
     keyed,
     pack,
+    pack_room,
     tally,
-    tally_each,
 )
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import MAX_CELLS, Table, resolve_name
@@ -49,7 +51,10 @@ from fairdisc_plugins.tables._weights import WeightType
 
 _MOST_VALUES = 2_000_000
 """A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
-_SEARCH_BINS = 64
+_SEARCH_BINS, _SEARCH_SHARE = 64, 0.015
+"""A quantile is looked for in this many bins, which span this share of a sample on each side."""
+_ENOUGH = 0.8
+"""A sample serves for a sample by group if it has this much of each group's quota."""
 
 
 class RemoteTable(Table):
@@ -60,6 +65,8 @@ class RemoteTable(Table):
         self._scope = list(scope)
         self._profiler = Profiler(rows, lambda: self._n_rows)
         self._profiles: dict[str, Profile] = {}
+        self._samples: dict[Hashable, MemoryTable] = {}
+        self._by: Keys = {}
 
     @classmethod
     def open(
@@ -93,21 +100,44 @@ class RemoteTable(Table):
 
     def narrow(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
-            self._profiler.count_first_rows(columns)
-            self._profiler.screen(columns)
-            is_ranked = any(name in self._rows.ranked for name in columns)
-            found = None if is_ranked else self._joint(dict.fromkeys(columns))
+            keys = self._countable(columns)
+            is_wanted = len(keys) == len(set(columns))
+            if not is_wanted and not any(name in self._rows.ranked for name in columns):
+                # A number hardly repeats, so all turns on the length. This scan finds it, and a
+                # long table needs it anyway.
+                self._count_values(columns, by=columns[:1])
+                is_wanted = self._n_rows <= _most_cells(columns)
+            found = self._joint(dict.fromkeys(columns)) if is_wanted else None
             # A tally has no clusters to give to a sample.
             return self._within(columns) if found is None or self.is_clustered else found.table
 
         return self.remember(("narrow", frozenset(columns)), work)
 
+    def count_together(self, column_sets: Sequence[Sequence[str]]) -> None:
+        self._countable([name for columns in column_sets for name in columns])
+        guess = self._profiler.guess_cells
+        merged: list[Keys] = []
+        for keys in sorted(map(self._countable, column_sets), key=guess, reverse=True):
+            for j, other in enumerate(merged):
+                if guess(both := {**other, **keys}) <= max(guess(other), 4 * PACK_CELLS):
+                    merged[j] = both
+                    break
+            else:
+                if keys and not self._find(keys) and not self._seems_past(keys):
+                    merged.append(keys)
+        if len(merged) == 1:
+            self._joint(merged[0])
+        else:
+            self._profiler.tally([Request(keys, _most_cells(keys)) for keys in merged])
+
     def prepare(self, columns: Sequence[str], by: Sequence[str]) -> None:
+        if len(by) > 1:
+            self._by = dict.fromkeys(by)
         new = [name for name in dict.fromkeys([*by, *columns]) if name not in self._profiles]
         if not new:
             return
         profiler = self._profiler
-        profiler.count_values([x for x in new if x not in by and self._find({x: None}) is None], by)
+        self._count_values(new, by)
         estimates = self._estimate([name for name in new if profiler.profile(name) is None])
         profiler.count_alone([p.column for p in estimates.values() if p.distinct < 2 * MAX_LEVELS])
         self._profiles |= {name: profiler.profile(name) or estimates[name] for name in new}
@@ -142,10 +172,16 @@ class RemoteTable(Table):
                 [moments[profile.column]] = found.table.moments(groups, [profile.column])
             else:
                 left.append(profile)
+        keys = self._group_keys(groups)
         for start in range(0, len(left), COLUMNS_AT_ONCE):
             part = left[start : start + COLUMNS_AT_ONCE]
-            summed = sum_moments(self._rows, groups, self._keys(groups.codings), part)
-            moments |= {p.column: x for p, x in zip(part, summed, strict=True)}
+            names = [profile.column for profile in part]
+            work = partial(sum_moments, self._rows, keys, part)
+            cells, summed = self.remember(("moments", *keys.items(), *names), work)
+            group, n_groups = known_groups(cells, groups), len(groups)
+            for name, each in zip(names, summed, strict=True):
+                sums = (np.bincount(group, x, n_groups) + 0.0 for x in (each.first, each.second))
+                moments[name] = Moments(each.counts.gather(group, (n_groups,)), *sums)
         return [moments[name] for name in columns]
 
     def power_sums(self, groups: Groups, columns: Sequence[str]) -> Counts:
@@ -159,12 +195,18 @@ class RemoteTable(Table):
         if profile.is_complete:
             return super().value_at(column, weight)
         # The profile is a sample, so it can only say where to look more closely.
-        bins = Bins.at_quantiles(profile, _SEARCH_BINS)
+        running = np.cumsum(profile.weights)
+        ends = np.searchsorted(running, weight + running[-1] * _SEARCH_SHARE * np.array([-1, 1]))
+        near = slice(max(ends[0] - 1, 0), ends[1] + 2)
+        parts = {x: getattr(profile, x)[near] for x in ("values", "weights", "value_rows")}
+        bins = Bins.at_quantiles(replace(profile, **parts), _SEARCH_BINS)
         running = np.cumsum(self.crosstabs(self.groups([]), [bins])[0].weight[0, :-2])
         place, rows = int(np.searchsorted(running[:-1], weight)), self._rows
         number = rows.dialect.bin(rows.number(column), bins.edges)
         inside = RemoteTable(rows.where(number == whole(place)))
-        return inside.value_at(column, weight - (running[place - 1] if place else 0.0))
+        found = inside._joint({column: None})
+        left = weight - (running[place - 1] if place else 0.0)
+        return (found.table if found else inside).value_at(column, left)
 
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         if found := self._joint(self._keys([*groups.codings, *scorer.codings], scorer.numbers)):
@@ -185,8 +227,10 @@ class RemoteTable(Table):
             # Thinned by the in-memory code, a short table gives the very sample that pandas gives.
             table = self.remember(("rows", *names), partial(all_rows, self._rows, names, most))
             return table.sample(columns, size, seed, groups)
-        key = ("sample", tuple(names), size, seed, groups and groups.codings)
-        return self.remember(key, partial(self._draw, names, size, seed, groups))
+        key = (tuple(names), size, seed, groups and groups.codings)
+        if key not in self._samples:
+            self._samples[key] = self._draw(names, size, seed, groups)
+        return self._samples[key]
 
     def complete(self, columns: Sequence[str]) -> Table:
         def work() -> Table:
@@ -237,6 +281,26 @@ class RemoteTable(Table):
                 keys[name] = None
         return keys | dict.fromkeys(numbers)
 
+    def _group_keys(self, groups: Groups) -> Keys:
+        """Where several columns each make groups in turn, one scan by them all serves them all."""
+        keys, found = self._keys(groups.codings), self._find(self._by)
+        is_shared = keys and keys.keys() <= self._by.keys() and found
+        is_few = is_shared and self._profiler.guess_cells(self._by) <= MOST_GROUP_CELLS
+        return self._by if is_few else keys
+
+    def _countable(self, columns: Sequence[str]) -> Keys:
+        """Those of the columns that a long table could be grouped by."""
+        profiler = self._profiler
+        profiler.count_first_rows(columns)
+        profiler.screen(columns)
+        return {
+            x: None for x in columns if x not in self._rows.ranked and not profiler.is_measured(x)
+        }
+
+    def _count_values(self, columns: Sequence[str], by: Sequence[str]) -> None:
+        new = [x for x in dict.fromkeys(columns) if x not in by and not self._find({x: None})]
+        self._profiler.count_values(new, by)
+
     def _coded(self, codings: Sequence[Coding]) -> list[Coded]:
         profiles = self.profiles([coding.column for coding in codings])
         return [
@@ -253,10 +317,9 @@ class RemoteTable(Table):
         """All combinations of `keys`, unless there are too many."""
 
         def work() -> Tally | None:
-            most = int(np.clip(_MOST_VALUES // max(len(keys), 1), MAX_CELLS, 4 * MAX_CELLS))
-            if len(keys) > 2 and self._seems_past(keys, most):
+            if len(keys) > 2 and self._seems_past(keys):
                 return None
-            if found := tally(self._rows, keys, most):
+            if found := tally(self._rows, keys, _most_cells(keys)):
                 if not found.stored_rows.any():
                     raise DataError(EMPTY)
                 self._profiler.tallies.append(found)
@@ -264,25 +327,24 @@ class RemoteTable(Table):
 
         return self._find(keys) or self.remember(("joint", frozenset(keys.items())), work)
 
-    def _seems_past(self, keys: Keys, most: int) -> bool:
-        """Whether the first rows already show that a GROUP BY of them all would be wasted."""
+    def _seems_past(self, keys: Keys) -> bool:
+        """Whether some rows already show that a GROUP BY of them all would be wasted."""
+        most = _most_cells(keys)
         if self._profiler.guess_cells(keys) <= most:
             return False
-        first = keyed(self._rows, keys).limit(2 * MAX_CELLS).subquery()
-        copies = sa.select(func.count().label("n")).select_from(first)
-        n = copies.group_by(*key_columns(first, keys)).subquery().c.n
-        tallies = [func.count(sa.case((n == whole(times), n))) for times in (1, 2)]
-        n_rows, seen, once, twice = self._rows.one_row([func.sum(n), func.count(), *tallies])
-        if seen <= MAX_CELLS:
-            return False
-        return (estimate_distinct(seen, once, twice) if n_rows == 2 * MAX_CELLS else seen) > most
+        for sample in self._samples.values():
+            if keys.keys() <= set(sample.columns):
+                return min(_cells_behind(sample, keys), self._n_rows) > most
+        work = partial(_cells_behind_first_rows, self._rows, keys)
+        return self.remember(("cells", frozenset(keys.items())), work) > most
 
     def _untallied(self, groups: Groups, codings: Sequence[Coding]) -> list[Coding]:
         return [c for c in codings if not self._find(self._keys([*groups.codings, c]))]
 
     def _tally_within(self, groups: Groups, codings: Sequence[Coding]) -> None:
         """Tally each coding by group, all in one scan."""
-        by, requests = self._keys(groups.codings), []
+        by, requests = self._group_keys(groups), []
+        n_groups = max(len(groups), self._profiler.guess_cells(by) if by is self._by else 0)
         wanted = self._keys(codings).items()
         binned = {name: edges for name, edges in wanted if edges is not None and name not in by}
         self._profiler.tallies += tally_listed(self._rows, by, binned)
@@ -295,10 +357,10 @@ class RemoteTable(Table):
                 if c.column not in by and (self._keys([c])[c.column] is None) == style
             ]
             keys, sizes = self._keys(chosen), {c.column: c.n_codes - 1 for c in chosen}
-            for names in pack(sizes, PACK_CELLS / len(groups)):
-                most = max(_MOST_VALUES, 4 * len(groups) * math.prod(sizes[x] for x in names))
+            for names in pack(sizes, pack_room(self._rows) / n_groups):
+                most = max(_MOST_VALUES, 4 * n_groups * math.prod(sizes[x] for x in names))
                 requests.append(Request({**by, **{name: keys[name] for name in names}}, most))
-        self._profiler.tallies += filter(None, tally_each(self._rows, requests))
+        self._profiler.tally(requests)
 
     def _estimate(self, numbers: Sequence[str]) -> dict[str, Profile]:
         """Profiles of many-valued numbers, from a sample."""
@@ -314,11 +376,44 @@ class RemoteTable(Table):
         return estimates
 
     def _draw(self, names: list[str], size: int, seed: int, groups: Groups | None) -> MemoryTable:
-        if groups is None:
-            return draw_sample(self._rows, names, size, seed, whole(0), np.array([self._n_rows]))
-        found = self._joint(self._keys(groups.codings))
+        by = groups or self.groups([])
+        found = self._joint(self._keys(by.codings))
         if found is None:
             raise DataError(CHANGED)
-        sizes = np.bincount(known_groups(found.table, groups), found.stored_rows, len(groups))
-        group = group_number(groups, self._coded(groups.codings))
-        return draw_sample(self._rows, names, size, seed, group, sizes.astype(np.int64))
+        group = known_groups(found.table, by)
+        sizes = np.bincount(group, found.stored_rows, len(by)).astype(np.int64)
+        quotas = fair_quotas(sizes, size)
+        if plain := self._samples.get((tuple(names), size, seed, None)):
+            held = np.bincount(known_groups(plain, by), minlength=len(by))
+            if np.all((held >= _ENOUGH * quotas) & (quotas < sizes)):
+                return plain
+        weights = np.bincount(group, found.table.counts.weight, len(by))
+        place = group_number(by, self._coded(by.codings) if groups else [])
+        return draw_sample(self._rows, names, seed, Strata(place, sizes, weights, quotas))
+
+
+def _most_cells(columns: Collection[str]) -> int:
+    return int(np.clip(_MOST_VALUES // max(len(columns), 1), MAX_CELLS, 4 * MAX_CELLS))
+
+
+def _cells_behind(sample: MemoryTable, keys: Keys) -> float:
+    """About how many combinations of `keys` there are in the table that a sample came from."""
+    columns = []
+    for name, edges in keys.items():
+        if edges is None:
+            index, values = sample.column(name).stored_factors
+            columns.append((index, len(values) + 1))
+        else:
+            columns.append((Bins(name, edges).encode(sample.column(name).numbers), len(edges) + 2))
+    copies = np.bincount(number_combinations(columns, sample.n_rows))
+    return estimate_distinct(len(copies), np.sum(copies == 1), np.sum(copies == 2))
+
+
+def _cells_behind_first_rows(rows: EngineRows, keys: Keys) -> float:
+    first = keyed(rows, keys).limit(2 * MAX_CELLS).subquery()
+    copies = sa.select(func.count().label("n")).select_from(first)
+    n = copies.group_by(*key_columns(first, keys)).subquery().c.n
+    tallies = [func.count(sa.case((n == whole(times), n))) for times in (1, 2)]
+    n_rows, seen, once, twice = rows.one_row([func.sum(n), func.count(), *tallies])
+    is_part = seen > MAX_CELLS and n_rows == 2 * MAX_CELLS
+    return estimate_distinct(seen, once, twice) if is_part else seen

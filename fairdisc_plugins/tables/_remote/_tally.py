@@ -45,7 +45,7 @@ class Tally:
 
 class Request(NamedTuple):
     keys: Keys
-    """The last is in no other request of the same scan."""
+    """No other request of the same scan has just these."""
     most: int
 
 
@@ -75,6 +75,11 @@ def in_batches(items: Iterable[Item], size: Callable[[Item], int], room: int) ->
         batches[-1].append(item)
         used += size(item)
     return batches
+
+
+def pack_room(rows: EngineRows) -> int:
+    """Grouping sets fill all their tables at once, so those must be smaller to share the cache."""
+    return PACK_CELLS // 4 if rows.dialect.has_grouping_sets else PACK_CELLS
 
 
 def pack(sizes: Mapping[str, int], room: float) -> list[list[str]]:
@@ -133,10 +138,7 @@ def _scan(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | None]:
     sets = [[labels[item] for item in request.keys.items()] for request in requests]
     slots = [_slots(rows, request.keys) for request in requests]
     stack = _by_grouping_sets if rows.dialect.has_grouping_sets else _by_repeating_rows
-    if rows.engine.reads_columns_apart:
-        stacked = _by_union(rows, requests, slots).subquery()
-    else:
-        stacked = stack(rows, source, sets, slots).subquery()
+    stacked = stack(rows, source, sets, slots).subquery()
 
     # Without the + 0, PostgreSQL would get this order by sorting every row and not the cells.
     size = func.count().over(partition_by=stacked.c.request + whole(0))
@@ -182,24 +184,15 @@ def _fill_slots(
     return [request.label("request"), *filled]
 
 
-def _by_union(
-    rows: EngineRows, requests: Sequence[Request], slots: list[list[str]]
-) -> sa.CompoundSelect[Any]:
-    every_slot, selects = sorted({slot for its_slots in slots for slot in its_slots}), []
-    for j, (request, its_slots) in enumerate(zip(requests, slots, strict=True)):
-        source = keyed(rows, request.keys).subquery()
-        keys = dict(zip(its_slots, key_columns(source, request.keys), strict=True))
-        filled = (keys.get(slot, sa.null()).label(slot) for slot in every_slot)
-        select = sa.select(whole(j).label("request"), *filled, *rows.totals(source))
-        selects.append(select.group_by(*keys.values()))
-    return sa.union_all(*selects)
-
-
 def _by_grouping_sets(
     rows: EngineRows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
 ) -> sa.Select[Any]:
-    is_set = [func.grouping(source.c[labels[-1]]) == whole(0) for labels in sets]
-    request = sa.case(*((test, whole(j)) for j, test in enumerate(is_set))).label("request")
+    # The longest first, as one set may be a part of another.
+    whens = [
+        (sa.and_(*(func.grouping(source.c[x]) == whole(0) for x in labels)), whole(j))
+        for j, labels in sorted(enumerate(sets), key=lambda pair: -len(pair[1]))
+    ]
+    request = sa.case(*whens).label("request")
     keys, totals = [c for c in source.c if c.name not in ("w", "cw")], rows.totals(source)
     by = func.grouping_sets(*(sa.tuple_(*(source.c[x] for x in labels)) for labels in sets))
     grouped = sa.select(request, *keys, *totals).group_by(by).subquery()
@@ -211,12 +204,14 @@ def _by_repeating_rows(
     rows: EngineRows, source: sa.Subquery, sets: list[list[str]], slots: list[list[str]]
 ) -> sa.Select[Any]:
     """Each row is counted once for each request, under that request's keys."""
-    numbers = rows.dialect.constants(np.empty((len(sets), 0)), "request")
-    filled = _fill_slots(numbers.c.request, source, sets, slots)
-    weights = rows.weights_in(source)
-    # An outer join keeps the data in the outer loop, where it is read once.
-    joined = source.join(numbers, sa.true(), isouter=rows.dialect.needs_join_order)
-    repeated = sa.select(*filled, *weights).select_from(joined)
-    stacked = repeated.subquery()
+    joined: sa.FromClause = source
+    request = whole(0)
+    if len(sets) > 1:
+        numbers = rows.dialect.constants(np.empty((len(sets), 0)), "request")
+        # An outer join keeps the data in the outer loop, where it is read once.
+        joined = source.join(numbers, sa.true(), isouter=rows.dialect.needs_join_order)
+        request = numbers.c.request
+    filled = _fill_slots(request, source, sets, slots)
+    stacked = sa.select(*filled, *rows.weights_in(source)).select_from(joined).subquery()
     keys = [stacked.c[column.name] for column in filled]
     return sa.select(*keys, *rows.totals(stacked)).group_by(*keys)
