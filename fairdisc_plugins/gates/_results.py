@@ -61,8 +61,10 @@ class Check:
     @property
     def heading(self) -> str:
         """The status, and what was demanded."""
-        waived = f" ({self.severity} only)" if self.is_waived else ""
-        return f"{STATUS_WORDS[self.status].upper()}{waived}  {self.description}"
+        remark = f" ({self.severity} only)" if self.is_waived else ""
+        if self.status == "inconclusive" and self.blocks:
+            remark = " (blocks)"
+        return f"{STATUS_WORDS[self.status].upper()}{remark}  {self.description}"
 
 
 def unexpected_error(kind: str) -> str:

@@ -67,7 +67,9 @@ def test_scoring_model():
 
 
 def test_a_scoring_model_is_blocked_on_too_few_rows_or_scores_out_of_range():
-    assert failures("scoring_model", loans()[:400])[0]
+    too_few = run_suite(loans()[:400], SUITES / "scoring_model.json")
+    assert too_few.blocks
+    assert "INCONCLUSIVE (blocks)" in repr(too_few)
     assert failures("scoring_model", loans().eval("score = 2 * score - 0.5")) == (True, [2, 3, 4])
 
 
