@@ -14,9 +14,11 @@ Hashes: TypeAlias = NDArray[np.uint64]
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = 0.0) -> Floats:
     """Divide, with `otherwise` wherever the divisor is not positive."""
-    tops, bottoms = np.broadcast_arrays(top, bottom)
-    result = np.full(tops.shape, otherwise)
-    np.divide(tops, bottoms, out=result, where=bottoms > 0)
+    tops, bottoms = np.asarray(top), np.asarray(bottom)
+    if (is_positive := bottoms > 0).all():
+        return np.asarray(np.divide(tops, bottoms, dtype=np.float64))
+    result = np.full(np.broadcast(tops, bottoms).shape, otherwise)
+    np.divide(tops, bottoms, out=result, where=is_positive)
     return result
 
 

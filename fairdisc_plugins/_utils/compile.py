@@ -22,6 +22,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _INTERNALS = (
     "numba.core.caching:NullCache.load_overload",
     "numba.core.cgutils:get_null_value",
+    "numba.core.cgutils:get_or_insert_function",
     "numba.core.codegen:JITCPUCodegen.magic_tuple",
     "numba.core.compiler:CompileResult._rebuild",
     "numba.core.compiler:CompileResult._reduce",
@@ -47,11 +48,15 @@ KERNELS: dict[str, Any] = {}
 """Each kernel that has been imported, under `module:name`."""
 
 
-def step(function: Function) -> Function:
+def allocating_step(function: Function, **options: bool) -> Function:
     """Compile a function that only kernels call; their cached code includes it."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    )
+    unwrapped = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
+    return cast(Function, unwrapped(function))
+
+
+def step(function: Function) -> Function:
+    """The same for one that makes no array, and so need not count references to those it gets."""
+    return allocating_step(function, _nrt=False)
 
 
 def kernel(function: Function) -> Function:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -46,7 +47,7 @@ class LatentClasses:
     def n_classes(self) -> int:
         return len(self.mixture.sizes)
 
-    @property
+    @cached_property
     def profiles(self) -> pd.DataFrame:
         profiles = self.mixture.profiles()
         # A column in which no level is scored has no rows.

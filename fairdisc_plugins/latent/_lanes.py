@@ -71,6 +71,15 @@ def spread(typing: Any, value: Any) -> Any:
     return _lanes(types.float64), generate
 
 
+@_intrinsic
+def root(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return _lanes(_lanes), generate
+
+
 def _add(builder: Any, left: Any, right: Any) -> Any:
     return builder.fadd(left, right, flags=["contract"])
 
@@ -101,5 +110,13 @@ def _define_operator(symbol: Any, combine: Callable[[Any, Any, Any], Any]) -> No
 
 lane_sum = _reduction(_add)
 lane_max = _reduction(_larger)
+larger = _intrinsic(
+    lambda typing, left, right: (
+        _lanes(_lanes, _lanes),
+        lambda _, builder, __, pair: _larger(builder, *pair),
+    )
+)
 _define_operator(operator.add, _add)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
 _define_operator(operator.mul, _multiply)

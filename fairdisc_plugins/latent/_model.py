@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, DensityMixin
@@ -133,6 +134,10 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """An estimator that holds classes which are already fitted."""
         return cls(**vars(fitted.settings))._hold(fitted)
 
+    @property
+    def profiles_(self) -> pd.DataFrame:
+        return self._fitted().profiles
+
     def settings(self) -> Settings:
         """The parameters, checked."""
         return Settings(**self.get_params())
@@ -192,7 +197,7 @@ class LatentClassModel(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _hold(self, fitted: LatentClasses) -> Self:
         self.fitted_ = fitted
         self.n_components_, self.class_sizes_ = fitted.n_classes, fitted.mixture.sizes
-        for name in (*RESULTS, "columns", "mixture", "profiles", "selection", "notes"):
+        for name in (*RESULTS, "columns", "mixture", "selection", "notes"):
             setattr(self, f"{name}_", getattr(fitted, name))
         record_columns(self, fitted.columns, None)
         return self

@@ -13,8 +13,7 @@ import numpy as np
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, shares_of
 
-CHUNK = 64
-"""Cells that the kernel takes at a time, few enough to stay in the first-level cache."""
+_CODES_IN_A_LINE = 16
 _LARGEST_BLOCK = 256
 _LEAST_VARIANCE = 1e-6
 _MANY_TIES = 0.05
@@ -35,7 +34,7 @@ class Sample(NamedTuple):
 
 class Packed(NamedTuple):
     joint_levels: Ints
-    """Cells x blocks: rows of the look-up table."""
+    """Blocks x cells: rows of the look-up table."""
     features: Floats
     """Cells x (x, x², and if any is missing, whether it is)."""
     weights: Floats
@@ -88,20 +87,21 @@ def least_variances(sample: Sample) -> Floats:
 
 def pack(sample: Sample, floors: Floats) -> Packed:
     n_cells = len(sample.weights)
-    padding = -n_cells % CHUNK
+    # The kernel takes whole vectors, and blocks an odd number of lines apart share a cache well.
+    padding = (_CODES_IN_A_LINE - n_cells) % (2 * _CODES_IN_A_LINE)
     slots = (sample.n_levels + (sample.codes.max(axis=0) == sample.n_levels)).astype(np.intp)
     # A block's table is rebuilt on every pass, so it must stay small beside the data.
     blocks, sizes = _fuse(slots.tolist(), min(_LARGEST_BLOCK, max(16, n_cells // 8)))
     block_rows = np.cumsum([0, *sizes], dtype=np.intp)
-    joint = np.empty((n_cells + padding, len(blocks)), np.int32)
+    joint = np.empty((len(blocks), n_cells + padding), np.int32)
     for place, block in enumerate(blocks):
         level = np.zeros(n_cells, np.int32)
         for item in reversed(block):
             level *= int(slots[item])
             level += sample.codes[:, item]
-        joint[:n_cells, place] = level + block_rows[place]
+        joint[place, :n_cells] = level + block_rows[place]
     # Padding repeats a real cell, with no weight, so it cannot underflow where no cell does.
-    joint[n_cells:] = joint[0]
+    joint[:, n_cells:] = joint[:, :1]
 
     gaps = np.isnan(sample.numbers)
     values = np.where(gaps, 0.0, sample.numbers)

@@ -19,6 +19,8 @@ _FIRST_CYCLES = 4
 _LARGER_SAMPLE_LOOKUPS = 400_000
 _FINALISTS = 3
 _MOST_MOVES = 4
+_WORTH_A_THREAD = 50_000
+"""Look-ups in a climb. Handing over a shorter one takes about as long as making it."""
 # Gains in log-likelihood for each unit of weight.
 RACE_TOLERANCE = 1e-6
 _NEW_OPTIMUM = 1e-5
@@ -51,7 +53,7 @@ class Search:
                 pack(thin(sample, draws, size)[1], floors) if len(draws) > 2 * size else self.data
             )
 
-        width = self.data.joint_levels.shape[1] + self.data.features.shape[1]
+        width = len(self.data.joint_levels) + self.data.features.shape[1]
         self._small_sample = thinned(_SMALL_SAMPLE_CELLS)
         self._larger_sample = thinned(max(_SMALL_SAMPLE_CELLS, _LARGER_SAMPLE_LOOKUPS // width))
 
@@ -112,6 +114,8 @@ class Search:
                 return fit
             return Fit(*climb(data, fit.theta, n_cycles, least_gain), fit.n_starts)
 
+        if (data.joint_levels.size + data.features.size) * n_cycles < _WORTH_A_THREAD:
+            mapper = map
         leader, *others = sorted(mapper(advance, fits), key=lambda fit: -fit.log_likelihood)
         # A fit that has stopped behind the leader is out, unless a sample could have misled.
         margin = 0.0 if data is self.data else _SAMPLING_MARGIN * self.total / len(data.weights)

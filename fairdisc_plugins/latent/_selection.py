@@ -83,6 +83,10 @@ class Selection:
 
     def table(self, shift: float = 0.0) -> pd.DataFrame:
         """The criteria at each count, with `shift` added to every log-likelihood."""
+        index = pd.Index(sorted(self.fits), name="n_components")
+        return pd.DataFrame(self._criteria(shift), index=index)
+
+    def _criteria(self, shift: float = 0.0) -> dict[str, Floats]:
         counts = sorted(self.fits)
         fit = shift + np.array([self.fits[count].log_likelihood for count in counts])
         size = np.array([n_parameters(self._search.sample, count) for count in counts])
@@ -96,12 +100,12 @@ class Selection:
             columns["held_out_log_likelihood"] = shift + np.array(
                 [self._held_out[k] for k in counts]
             )
-        return pd.DataFrame(columns, index=pd.Index(counts, name="n_components"))
+        return columns
 
     def _best(self) -> int:
         if self._criterion == "elbow":
             return elbow(self.table()["held_out_log_likelihood"])
-        return sorted(self.fits)[int(self.table()[self._criterion].argmin())]
+        return sorted(self.fits)[int(self._criteria()[self._criterion].argmin())]
 
     def _fit(self, count: int, mapper: Mapper) -> None:
         fit = self._search.best(count, np.random.default_rng([self._seed, count]), mapper)

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 from stepmix import StepMix
 
 from benchmarks.scenarios import EVEN, population, shares_apart
-from benchmarks.workloads import ADULT_INDICATORS, adult_workload
+from benchmarks.workloads import ADULT_INDICATORS, adult_workload, draw_items
 from fairdisc_plugins import (
     DataError,
     DefinitionError,
@@ -313,3 +313,16 @@ def test_a_finding_over_the_classes_names_no_indicator(adult):
     )
     named = {x["indicator"] for x in result.judge(0.05).findings if x["verdict"] == "fail"}
     assert named == {None, "relationship", "occupation"}
+
+
+def test_a_class_too_faint_for_bic_still_fails_on_wide_data():
+    """Counts past the chosen one mostly fit noise here, yet one of them finds the gap."""
+    rng = np.random.default_rng(0)
+    profiles = rng.dirichlet(np.ones(4), (80, 3))[:, [0, 1, 2, 0]]
+    profiles[:10, 3] = rng.dirichlet(np.ones(4), 10)
+    group, classes = rng.random(900) < 0.2, rng.integers(3, size=900)
+    frame = draw_items(rng, np.where(group & (classes == 0), 3, classes), profiles)
+    result = group_discrepancy(frame.assign(g=group), groups="g", per_indicator=False)
+    assert result.model.n_components_ == 3
+    assert result.max < 0.02
+    assert result.judge(0.1).outcome == "fail"
