@@ -47,19 +47,6 @@ class Rule:
         elif check_number("significance", self.significance, 0, 1) == 0:
             raise DefinitionError("significance must be above 0, or no finding could ever fail.")
 
-    def overridden(
-        self,
-        threshold: float | None,
-        significance: float | EllipsisType | None,
-        fail_when: FailWhen | None,
-    ) -> "Rule":
-        """With those arguments of a result's `judge` that the caller gave."""
-        return Rule(
-            self.threshold if threshold is None else threshold,
-            self.significance if significance is ... else significance,
-            fail_when or self.fail_when,
-        )
-
     def assess(self, evidence: Evidence) -> Assessment:
         """Each comparison's standing, for a measure that lists its own failures."""
         needs_proof = self.fail_when == "proven"
@@ -191,12 +178,16 @@ class Judged(ABC):
         significance: float | EllipsisType | None,
         fail_when: FailWhen | None,
     ) -> Rule:
-        rule = self.default_rule if threshold is None else Rule(threshold)
-        if rule is None:
-            raise DefinitionError("Give a threshold.")
-        if significance is ...:
-            significance = (self.default_rule or rule).significance
-        return rule.overridden(threshold, significance, fail_when)
+        """What the caller leaves out stays as the result's own rule has it."""
+        if (rule := self.default_rule) is None:
+            if threshold is None:
+                raise DefinitionError("Give a threshold.")
+            rule = Rule(threshold)
+        return Rule(
+            rule.threshold if threshold is None else threshold,
+            rule.significance if significance is ... else significance,
+            fail_when or rule.fail_when,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached views, some of which hold functions."""

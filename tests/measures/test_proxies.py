@@ -163,3 +163,11 @@ def test_order_labels_and_engine_change_no_score(seed):
     )
     assert first.between(0, 1).all()
     assert second[first.index].tolist() == pytest.approx(first.tolist(), abs=1e-7)
+
+
+def test_a_new_threshold_keeps_the_stored_need_for_proof():
+    # The correlation is 0.3: past 0.29 and far beyond chance, but not proven to be past it.
+    frame = pd.DataFrame({"s": SEX, "x": SEX ^ (np.arange(N) // 2 % 20 < 7)})
+    result = find_proxies(frame, sensitive="s", fail_when="proven")
+    assert result.judge(0.29).outcome == "inconclusive"
+    assert result.judge(0.29, fail_when="beyond_chance").outcome == "fail"

@@ -73,7 +73,7 @@ class UndeclaredResult(Judged):
         refuse_metric(metric)
         if threshold is not None:
             threshold = check_number("threshold", threshold, low=1)
-        screen, rule = self._screen, self.rule.overridden(threshold, significance, fail_when)
+        screen, rule = self._screen, self._rule_for(threshold, significance, fail_when)
         if screen.outcomes.rows[:2].min() < MIN_GROUP_ROWS:
             raise DataError(
                 f"A verdict needs {MIN_GROUP_ROWS} rows of each outcome of {quoted(screen.target)}."

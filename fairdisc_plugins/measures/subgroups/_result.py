@@ -93,7 +93,7 @@ class SubgroupSearch(Judged, Plottable):
     ) -> SubgroupVerdict:
         """As for any gate. With `significance=None` only the subgroups that a pass covers are
         judged, as chance alone puts some of the smaller ones past any threshold."""
-        rule = self.default_rule.overridden(threshold, significance, fail_when)
+        rule = self._rule_for(threshold, significance, fail_when)
         if rule.significance is None and not (is_covered := self._covers(self.tallies)).all():
             covered = replace(self, tallies=self.tallies[is_covered])
             return covered.judge(rule.threshold, None, metric=metric)
