@@ -17,10 +17,11 @@ def _call_every_kernel() -> None:
     import pandas as pd
 
     from fairdisc_plugins.comparison import discrepancy_agreement
-    from fairdisc_plugins.measures import find_proxies, group_discrepancy
+    from fairdisc_plugins.measures import find_proxies, group_discrepancy, sensitive_leakage
 
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.integers(0, 3, (300, 4)), columns=["group", "a", "b", "c"])
     matrix = group_discrepancy(rows, groups="group", n_components=2).matrix
     discrepancy_agreement(matrix, reference=matrix)
     _ = find_proxies(rows, sensitive="group").near_duplicates
+    sensitive_leakage(rows, sensitive="group")

@@ -25,7 +25,7 @@ class Auc(NamedTuple):
 
 def auc_of(scores: Sequence[Floats], sides: Sequence[Counts]) -> Auc:
     """Each argument is for the group, then the rest. Ties count half."""
-    order = np.argsort(scores[1], kind="stable")
+    order = np.argsort(scores[1])
     below = np.append(0.0, np.cumsum(sides[1].shares[order]))
     left, right = (np.searchsorted(scores[1][order], scores[0], end) for end in ("left", "right"))
     value = (below[left] + below[right]) @ sides[0].shares / 2

@@ -47,6 +47,7 @@ fits = [
 ]
 for options in {}, {"weights": weights}:
     f.find_proxies(adult, sensitive="sex", **options).near_duplicates
+    f.sensitive_leakage(adult, sensitive="sex", **options)
 for groups in "race", "occupation":
     matrix = f.group_discrepancy(adult, groups=groups, indicators=["age", "sex", "income"]).matrix
     discrepancy_agreement(matrix, reference=matrix)

@@ -42,7 +42,7 @@ class Ceilings(NamedTuple):
     def of_sum(cls, rows: LearningRows, sides: Sequence[Ints]) -> Self:
         """By least squares. Many features are fitted in blocks whose R² are added, which can
         count a leak twice, and keeps the cost in step with their number."""
-        sizes = rows.codes.max(axis=1) + 1
+        sizes = rows.sizes
         is_spread = rows.has_levels & (sizes <= MANY_LEVELS)
         width = int(rows.is_ordered.sum() + sizes[is_spread].sum())
         step = sum(map(len, sides)) * width // _MOST_VALUES + 1

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins._utils.arguments import Columns, check_count
 from fairdisc_plugins._utils.estimators import as_seed
@@ -82,29 +81,22 @@ def sensitive_leakage(
     if groupings[0].found.counts.rows.sum() > size:
         notes.append(f"The model used a sample of about {size:,} rows.")
 
-    # The limit reaches only the libraries that are loaded.
-    import sklearn.ensemble  # noqa: F401
-
-    # These fits are too small to gain from OpenMP, and it stalls badly on a busy machine.
-    with threadpool_limits(1, user_api="openmp"):
-        found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
-        found.sort(key=lambda entry: -entry[0].auc.value)
-        leaks = [leak for leak, _ in found]
-        unjudged = [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)]
-        unjudged += [
-            f"The model had too few rows or clusters to predict "
-            f"{group_in_words(leak.sensitive, leak.group)}."
-            for leak in leaks
-            if leak.auc is _UNKNOWN and not leak.is_small
-        ]
-        compared = [groups.compared for groups in groupings]
-        result = LeakageResult(
-            _carriers(_UNKNOWN, []), compared, notes, leaks, unjudged, limits.faults
-        )
-        if result.p_value > 0.05:
-            return result
-        leak, source = found[result.headline]
-        return replace(result, columns=_carriers(leak.auc, source))
+    found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
+    found.sort(key=lambda entry: -entry[0].auc.value)
+    leaks = [leak for leak, _ in found]
+    unjudged = [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)]
+    unjudged += [
+        f"The model had too few rows or clusters to predict "
+        f"{group_in_words(leak.sensitive, leak.group)}."
+        for leak in leaks
+        if leak.auc is _UNKNOWN and not leak.is_small
+    ]
+    compared = [groups.compared for groups in groupings]
+    result = LeakageResult(_carriers(_UNKNOWN, []), compared, notes, leaks, unjudged, limits.faults)
+    if result.p_value > 0.05:
+        return result
+    leak, source = found[result.headline]
+    return replace(result, columns=_carriers(leak.auc, source))
 
 
 def _leaks(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,6 +68,11 @@ class LearningRows:
             (weight / weight.max()).astype(np.float32).astype(np.float64),
             np.arange(len(rows)) if sample.clusters is None else sample.clusters[rows],
         )
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many codes each feature can take."""
+        return np.asarray(self.codes.max(axis=1) + 1)
 
     def sides(self, own: Flags, rest: Flags) -> tuple[Ints, Ints]:
         """The rows of some groups, and those of others to tell them from."""
