@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -11,7 +13,7 @@ from fairdisc_plugins._utils.files import write_text
 from fairdisc_plugins._utils.wording import counted, quoted
 from fairdisc_plugins.cli._running import error_message
 from fairdisc_plugins.cli._sources import Source, reads_source
-from fairdisc_plugins.cli._terminal import say
+from fairdisc_plugins.cli._terminal import say, tell
 from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:
@@ -49,6 +51,9 @@ def check(
             metavar="NAME",
         ),
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show the SQL that is run, on standard error.")
+    ] = False,
 ) -> None:
     """Run a suite on some data. Exits 0 for pass, 1 for fail and 2 for could not check."""
     from fairdisc_plugins.gates import Suite, SuiteResult, run_suite, run_suite_by
@@ -65,12 +70,13 @@ def check(
         if by is None and period is not None:
             raise DefinitionError("--period has no effect without --by.")
         filled = Suite.read(suite).filled(_read_parameters(param or []))
-        data = _data(source, filled, by)
-        if by is None:
-            result = run_suite(data, filled, history=history, batch=batch)
-        else:
-            slices = run_suite_by(data, filled, by, period=cast(Any, period), history=history)
-            result = SuiteResult.of_batches(slices)
+        with _explained() if explain else nullcontext():
+            data = _data(source, filled, by)
+            if by is None:
+                result = run_suite(data, filled, history=history, batch=batch)
+            else:
+                slices = run_suite_by(data, filled, by, period=cast(Any, period), history=history)
+                result = SuiteResult.of_batches(slices)
     except Exception as error:
         # Any fault must replace the report that an earlier run may have left.
         _write(SuiteResult.not_run(suite.stem, error_message(error)), as_json, junit)
@@ -107,6 +113,24 @@ def _show_slices(results: dict[str, "SuiteResult"]) -> None:
         show_result(results[key], with_advice=key == first)
     tally = ", ".join(f"{n:,} {word}" for word, n in Counter(words.values()).items())
     say(f"\n{counted(len(results), 'batch', 'batches')}: {tally}.", bold=True)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Show the statements even after a fault, which one of them may have caused."""
+    from fairdisc_plugins.tables import recorded_sql
+
+    with recorded_sql() as statements:
+        try:
+            yield
+        finally:
+            for number, statement in enumerate(statements, 1):
+                for line in f"-- Statement {number} of {len(statements)}\n{statement};\n".split(
+                    "\n"
+                ):
+                    tell(line)
+            key = "Values are shown as ?, and a query's own text or a table of constants as ..."
+            tell(f"-- {key if statements else 'No SQL was run on the data.'}")
 
 
 def _data(source: Source, suite: "Suite", by: str | None = None) -> Any:

@@ -61,10 +61,11 @@ def run_suite(
     gates = {i: item for i, item in enumerate(expectations) if runs_here(item)}
     for_gx = {i: item for i, item in enumerate(expectations) if i not in gates}
     checks = through_gx().run(data, for_gx) if for_gx else {}
+    own = list(gates.values())
+    rows.count_together(own)
     if history is None:
-        results = [run_alone(gate, rows) for gate in gates.values()]
+        results = [run_alone(gate, rows) for gate in own]
     else:
-        own = list(gates.values())
         results = run_recorded(own, subjects(filled.name, own), rows, history, key)
     checks |= {i: Check.of_gate(gates[i], result) for i, result in zip(gates, results, strict=True)}
     return SuiteResult(

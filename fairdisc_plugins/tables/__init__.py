@@ -19,6 +19,7 @@ from fairdisc_plugins.tables._memory import MemoryTable, fair_quotas
 from fairdisc_plugins.tables._open import as_table, column_names, load_rows
 from fairdisc_plugins.tables._powers import BLANK, INFINITE, KNOWN
 from fairdisc_plugins.tables._profile import FEW_VALUES, MAX_LEVELS, Profile
+from fairdisc_plugins.tables._recording import record_sql, recorded_sql
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._table import (
@@ -87,6 +88,8 @@ __all__ = [
     "one_row_of_each",
     "parse_url",
     "read_columns",
+    "record_sql",
+    "recorded_sql",
     "resolve_name",
     "respelling_notes",
     "summarise_weights",

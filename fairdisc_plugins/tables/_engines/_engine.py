@@ -10,6 +10,7 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from fairdisc_plugins.tables._engines._dialect import Dialect, Storage
 from fairdisc_plugins.tables._faults import engine_errors
+from fairdisc_plugins.tables._recording import record_sql
 from fairdisc_plugins.tables._table import check_distinct
 
 
@@ -43,8 +44,9 @@ def source_column(position: int) -> sa.ColumnClause[Any]:
 
 
 def as_sql(statement: sa.Select[Any]) -> str:
-    """The statement's text, for an engine that has no SQLAlchemy connection."""
+    """The text to send to an engine that has no SQLAlchemy connection."""
     dialect = DefaultDialect(supports_native_boolean=True)
+    record_sql(statement, dialect)
     return str(statement.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
 
 

@@ -17,6 +17,7 @@ from fairdisc_plugins.tables._engines._dialect import (
     Storage,
     whole,
 )
+from fairdisc_plugins.tables._recording import record_sql
 from fairdisc_plugins.tables._values import compiled
 
 _STORAGE: dict[int, Storage] = {
@@ -32,6 +33,12 @@ _STORAGE: dict[int, Storage] = {
     **dict.fromkeys([1000, 1005, 1007, 1009, 1015, 1016, 1021, 1022, 1231, 2249], "nested"),
 }
 _BYTES = 17
+_SETTINGS = (
+    "SELECT set_config('jit', 'off', true), set_config('enable_sort', 'off', true), "
+    "set_config('parallel_tuple_cost', '0.001', true), "
+    "set_config('work_mem', greatest(setting::int, 32768)::text, true) "
+    "FROM pg_settings WHERE name = 'work_mem'"
+)
 
 
 class PostgreSQL(NanDialect):
@@ -100,12 +107,8 @@ class PostgresEngine(DatabaseEngine):
             return
         savepoint = connection.begin_nested()
         try:
-            connection.exec_driver_sql(
-                "SELECT set_config('jit', 'off', true), set_config('enable_sort', 'off', true), "
-                "set_config('parallel_tuple_cost', '0.001', true), "
-                "set_config('work_mem', greatest(setting::int, 32768)::text, true) "
-                "FROM pg_settings WHERE name = 'work_mem'"
-            )
+            record_sql(_SETTINGS, connection.dialect)
+            connection.exec_driver_sql(_SETTINGS)
             yield
         finally:
             savepoint.rollback()

@@ -82,10 +82,12 @@ class Profiler:
         self.tallies += listed
         done = {name for found in listed for name in found.keys}
         columns = [name for name in columns if name not in done]
-        room = pack_room(self._rows) / math.prod(map(self._size, by))
+        n_groups = math.prod(map(self._size, by))
         requests = []
-        for names in pack({name: self._size(name) for name in columns}, room):
-            is_packed = self._size(names[0]) <= room
+        for names in pack(
+            {name: self._size(name) for name in columns}, pack_room(self._rows, n_groups)
+        ):
+            is_packed = self._size(names[0]) * n_groups <= PACK_CELLS
             keys = dict.fromkeys([*by, *names] if is_packed else names)
             requests.append(Request(keys, 4 * PACK_CELLS if is_packed else MAX_LEVELS + 2))
         if by and not requests and None in map(self._tally_of, by):
@@ -178,7 +180,8 @@ class Profiler:
 
     def _count_all_rows(self, columns: Sequence[str]) -> None:
         """Count the values of text columns over all rows, and parse or rank those that need it."""
-        for names in _in_batches([name for name in columns if name not in self._in_all_rows]):
+        new = [name for name in columns if name not in self._in_all_rows]
+        for names in _in_batches(new, self._rows.dialect.texts_at_once):
             for name, (count, forms) in self._count_distinct(names, self._count_rows()).items():
                 if count.profile(name).is_identifier or count.distinct > MAX_LEVELS:
                     self._keep_in_engine(name, count, forms)
@@ -259,5 +262,5 @@ def estimated_profile(sample: MemoryTable, name: str, n_rows: int) -> Profile:
     return replace(profile, rows=rows, distinct=rows if is_serial else int(min(distinct, rows - 1)))
 
 
-def _in_batches(names: Sequence[str]) -> list[list[str]]:
-    return in_batches(dict.fromkeys(names), lambda _: 1, COLUMNS_AT_ONCE)
+def _in_batches(names: Sequence[str], most: int = COLUMNS_AT_ONCE) -> list[list[str]]:
+    return in_batches(dict.fromkeys(names), lambda _: 1, most)

@@ -22,7 +22,6 @@ from fairdisc_plugins.tables._counts import Counts
 from fairdisc_plugins.tables._engines import (
     Dialect,
     Engine,
-    PatternDialect,
     Sql,
     Storage,
     source_column,
@@ -106,7 +105,8 @@ class EngineRows:
         return not self.is_text(name) and self.storage(name) != "boolean"
 
     def can_bin(self, name: str) -> bool:
-        return self.is_numeric(name) or not self.readings.get(name, Reading()).as_labels
+        reading = self.readings.get(name, Reading())
+        return self.is_numeric(name) or (not reading.as_labels and self.dialect.can_parse(reading))
 
     def reading(self, name: str) -> Reading:
         """It takes a scan, unless a count of the column has settled it."""
@@ -146,13 +146,13 @@ class EngineRows:
     def literal(self, name: str, value: Any) -> Sql:
         """One of a column's values, to compare with."""
         if self.is_text(name):
-            return self.dialect.text(value) if isinstance(value, str) else whole(value)
+            return self.dialect.text(value) if isinstance(value, str) else _integer(value)
         if self.storage(name) == "boolean":
             return sa.true() if value else sa.false()
         is_exact = self.storage(name) == "integer" and (
             isinstance(value, int) or abs(value) < 2**53
         )
-        return whole(int(value)) if is_exact else self.dialect.number(value)
+        return _integer(value) if is_exact else self.dialect.number(value)
 
     @property
     def cluster(self) -> Sql:
@@ -287,7 +287,7 @@ class EngineRows:
         return self.dialect.computed_once(select).subquery()
 
     def _parse(self, name: str) -> Sql:
-        if not isinstance(self.dialect, PatternDialect):
+        if not self.dialect.can_parse(self.readings[name]):
             raise cannot_parse(name)
         return self.dialect.parse(self._read(name, "other"), self.readings[name])
 
@@ -307,6 +307,11 @@ def floats(values: pa.ChunkedArray) -> Floats:
 def sums_in(found: pa.Table, name: str) -> Floats:
     """SQL's sum of nothing is NULL."""
     return floats(found[name].cast(pa.float64(), safe=False).fill_null(0.0))
+
+
+def _integer(value: float) -> Sql:
+    """Its type tells a column's value from the plan's own numbers, so that it can be masked."""
+    return sa.literal_column(f"({int(value)})", sa.BigInteger)
 
 
 def _names_in(expressions: Iterable[Sql]) -> set[str]:

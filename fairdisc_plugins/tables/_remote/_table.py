@@ -53,6 +53,7 @@ _MOST_VALUES = 2_000_000
 """A tally of few columns may have more than `MAX_CELLS` rows, up to this many values in all."""
 _SEARCH_BINS, _SEARCH_SHARE = 64, 0.015
 """A quantile is looked for in this many bins, which span this share of a sample on each side."""
+_SOME_EDGES = (1.0, 2.0, 3.0, 4.0)
 _ENOUGH = 0.8
 """A sample serves for a sample by group if it has this much of each group's quota."""
 
@@ -138,6 +139,8 @@ class RemoteTable(Table):
             return
         profiler = self._profiler
         self._count_values(new, by)
+        if self._n_rows <= MAX_LEVELS:
+            profiler.count_alone([name for name in new if profiler.profile(name) is None])
         estimates = self._estimate([name for name in new if profiler.profile(name) is None])
         profiler.count_alone([p.column for p in estimates.values() if p.distinct < 2 * MAX_LEVELS])
         self._profiles |= {name: profiler.profile(name) or estimates[name] for name in new}
@@ -260,9 +263,9 @@ class RemoteTable(Table):
         return int(self._everything.stored_rows.sum())
 
     def _within(self, scope: Sequence[str]) -> "RemoteTable":
-        """The same rows. What was learnt of their values is shared, and estimates are not."""
+        """The same rows. Tallies and samples are shared, and what is estimated from them is not."""
         table = RemoteTable(self._rows, scope)
-        table._profiler = self._profiler
+        table._profiler, table._samples = self._profiler, self._samples
         return table
 
     def _keys(self, codings: Sequence[Coding], numbers: Sequence[str] = ()) -> Keys:
@@ -357,16 +360,25 @@ class RemoteTable(Table):
                 if c.column not in by and (self._keys([c])[c.column] is None) == style
             ]
             keys, sizes = self._keys(chosen), {c.column: c.n_codes - 1 for c in chosen}
-            for names in pack(sizes, pack_room(self._rows) / n_groups):
+            for names in pack(sizes, pack_room(self._rows, n_groups)):
                 most = max(_MOST_VALUES, 4 * n_groups * math.prod(sizes[x] for x in names))
                 requests.append(Request({**by, **{name: keys[name] for name in names}}, most))
         self._profiler.tally(requests)
 
     def _estimate(self, numbers: Sequence[str]) -> dict[str, Profile]:
         """Profiles of many-valued numbers, from a sample."""
-        estimates = {}
+        if not numbers:
+            return {}
+        # A scope that is wide even in bins needs a sample for its fit. Any other shares the sample
+        # of the numbers alone with other scopes.
+        binned = {name: _SOME_EDGES if name in numbers else None for name in self._scope}
+        is_wide = self._profiler.guess_cells(binned) > _most_cells(binned)
+        shared, estimates = (
+            (self if is_wide else self._within([])).sample(numbers, MAX_CELLS, 0),
+            {},
+        )
         for name in numbers:
-            sample, n_rows = self.sample(numbers, MAX_CELLS, 0), self._n_rows
+            sample, n_rows = shared, self._n_rows
             if np.isfinite(sample.column(name).numbers).sum() < sample.n_rows / 10:
                 present = RemoteTable(
                     self._rows.where(self._is_present(sample.profiles([name])[0]))

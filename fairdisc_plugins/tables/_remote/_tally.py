@@ -77,9 +77,11 @@ def in_batches(items: Iterable[Item], size: Callable[[Item], int], room: int) ->
     return batches
 
 
-def pack_room(rows: EngineRows) -> int:
-    """Grouping sets fill all their tables at once, so those must be smaller to share the cache."""
-    return PACK_CELLS // 4 if rows.dialect.has_grouping_sets else PACK_CELLS
+def pack_room(rows: EngineRows, n_groups: int) -> float:
+    """The combinations that a pack may have within each group."""
+    room = PACK_CELLS / n_groups
+    # Grouping sets fill all their tables at once, so those must share the cache.
+    return min(room, max(room / 8, 16)) if rows.dialect.has_grouping_sets else room
 
 
 def pack(sizes: Mapping[str, int], room: float) -> list[list[str]]:
