@@ -17,11 +17,12 @@ from fairdisc_plugins.gates._conditions import as_pandas
 from fairdisc_plugins.gates._run import named_apart
 from fairdisc_plugins.preprocessing._raking import effective_rows
 from fairdisc_plugins.repair._matching import changed_suite, changes_to_suite
-from fairdisc_plugins.repair._price import Task, model_effects
+from fairdisc_plugins.repair._price import Task, gap_warnings, model_effects
 from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.repair._refusal import beyond_repair, out_of_reach
 from fairdisc_plugins.repair._result import Debiased, require_pass
 from fairdisc_plugins.repair._search import Search
+from fairdisc_plugins.repair._trials import Trial
 
 _MOSTLY_AWAY = 0.5
 
@@ -88,9 +89,9 @@ def debias(
     before = _checked(problem)
     task = Task.of(problem, target, favorable_label, ignore)
 
-    search = Search(problem, least)
+    search = Search(Trial.first(problem), least)
     if not search.counts(best := search.best()):
-        raise out_of_reach(best, least, before)
+        raise out_of_reach(search, best, before)
     removed, factors = best.trial.removed, best.trial.factors
     weights = problem.weights(factors)
     fixed = problem.repaired(removed, weights)
@@ -107,7 +108,7 @@ def debias(
     else:
         try:
             model = model_effects(problem, task, removed, factors)
-            notes += task.notes
+            notes += [*gap_warnings(model), *task.notes]
         except DataError as error:
             notes.append(str(error))
     return Debiased(

@@ -19,6 +19,7 @@ from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, choose_favorable, read_both_outcomes
 
 _FOLDS, _MOST_ROWS, _MOST_VALUES = 3, 50_000, 3_000_000
+_WIDE_GAP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,16 @@ def model_effects(
     if removed or factors is not None:
         after = effects(removed, base if factors is None else base * factors[rows])
     return pd.DataFrame({"before": before, "after": after})
+
+
+def gap_warnings(effects: pd.DataFrame) -> Iterator[str]:
+    gaps = effects[effects.index.str.startswith("selection gap")]
+    if (gaps["after"] > _WIDE_GAP).any():
+        yield (
+            f"The model still has a selection gap of {gaps['after'].max():.3f}: data that passes "
+            "does not make a model fair. To close that gap, train with `DebiasedClassifier`, and "
+            "gate the model's decisions."
+        )
 
 
 def _folds(problem: Problem, rows: Ints) -> Ints:

@@ -1,18 +1,19 @@
 """Say why a suite cannot be made to pass, and what can be reached."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from fairdisc_plugins._utils.wording import argument, listing
+from fairdisc_plugins._utils.wording import argument, counted, listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.gates import Check, SuiteResult
 from fairdisc_plugins.repair._parts import judges_model
 from fairdisc_plugins.repair._problem import Problem
-from fairdisc_plugins.repair._search import Candidate
-from fairdisc_plugins.repair._trials import Trial, effective_share
+from fairdisc_plugins.repair._search import Candidate, Search
+from fairdisc_plugins.repair._trials import Run, Trial, effective_share
 from fairdisc_plugins.verdicts import STATUS_WORDS
 
 
@@ -23,7 +24,7 @@ class UnreachableSuiteError(DataError):
     ----------
     gates
         A frame with a row for each expectation that is in the way: its `threshold`, its value
-        `before`, the value that is `reachable`, the `bound` on that value, and its `status` there.
+        `before`, the value that is `reachable`, the worst `bound` and the `status` there.
     effective_share_needed
         If every gate can pass with weights that leave too few effective rows, the share that
         they leave. Otherwise None.
@@ -39,6 +40,7 @@ class UnreachableSuiteError(DataError):
         self.gates, self.effective_share_needed = gates, effective_share_needed
 
 
+_INDENT = " " * 6
 _COLUMNS = ["gate", "threshold", "before", "reachable", "bound", "status"]
 
 
@@ -53,7 +55,7 @@ def beyond_repair(problem: Problem, checks: dict[int, Check]) -> UnreachableSuit
                 "It judges a model's outputs, which weights do not change. Debias with a suite "
                 "of the data gates alone, train again, and run this gate on the new outputs."
             )
-        lines += [check.heading, *(f"      {text}" for text in (check.reason, advice) if text)]
+        lines += [check.heading, *(f"{_INDENT}{text}" for text in (check.reason, advice) if text)]
         value = check.observed_value
         rows.append(
             [check.description, getattr(item, "limit", None), value, value, None, check.status]
@@ -61,69 +63,94 @@ def beyond_repair(problem: Problem, checks: dict[int, Check]) -> UnreachableSuit
     return UnreachableSuiteError("\n".join(lines), _table(rows))
 
 
-def out_of_reach(
-    attempt: Candidate, least_share: float, before: SuiteResult
-) -> UnreachableSuiteError:
-    trial, problem = attempt.trial, attempt.trial.problem
-    needed = attempt.share if trial.passes else None
-    if attempt.share < least_share:
-        trial = _eased(trial, least_share)
-    share = effective_share(problem, trial.factors)
-    means = [f"{share:.0%} of the effective rows"]
-    means += [f"without {listing(trial.removed)}"] * bool(trial.removed)
+def out_of_reach(search: Search, attempt: Candidate, before: SuiteResult) -> UnreachableSuiteError:
+    """`attempt` is the search's try at every gate."""
+    problem, first, least = search.problem, search.first, search.least_share
     lines = [
-        f"No removal and weighting was found that passes the suite and keeps {least_share:.0%} of "
-        f"the effective rows. This is what was reached with {', and '.join(means)}:"
+        f"No removal and weighting was found that passes the suite and keeps {least:.0%} of the "
+        "effective rows. These gates are in the way:"
     ]
-    rows, runs = [], [run for run in trial.runs if not run.passes]
+    runs, rest = _in_the_way(search, attempt)
+    rows = []
     for run in runs:
-        verdict, check = run.judgement.verdict, before.checks[run.own.place]
-        gate, status = run.own.gate, "inconclusive" if run.objection else verdict.outcome
-        bound = (
-            verdict.findings[0]["low" if gate.is_floor else "high"] if verdict.findings else None
-        )
-        first = run.own.before.verdict.observed
-        rows.append([check.description, gate.limit, first, verdict.observed, bound, status])
-        reached = f"{first:.3f} before, {verdict.observed:.3f} after. " * (status != "unchecked")
-        lines.append(f"{STATUS_WORDS[status].upper()}  {check.description}")
-        lines.append(f"      {reached}{run.objection or verdict.reason}")
+        verdict, name = run.judgement.verdict, before.checks[run.own.place].description
+        status = "inconclusive" if run.objection else verdict.outcome
+        value, bound = run.own.before.verdict.observed, run.worst_bound
+        rows.append([name, run.own.gate.limit, value, verdict.observed, bound, status])
+        lines.append(f"{STATUS_WORDS[status].upper()}  {name}")
+        if status != "unchecked":
+            lines.append(
+                f"{_INDENT}It was {value:.3f}. It reaches {verdict.observed:.3f}, and its bounds "
+                f"reach {bound:.3f}."
+            )
+        lines.append(f"{_INDENT}{run.objection or verdict.reason}")
+    if rest is not None:
+        others = counted(len(rest.trial.runs), "other data gate")
+        lost = f", and without {listing(rest.trial.removed)}" * bool(rest.trial.removed)
+        lines.append(f"The {others} can pass with {rest.share:.0%} of the effective rows{lost}.")
+    needed = attempt.share if attempt.trial.passes else None
     if needed is not None:
         allowed = math.floor(needed * 100) / 100
         lines.append(
-            f"Every gate passes with {allowed:.0%} of the effective rows. To accept that, pass "
-            f"{argument('min_effective_share')} as {allowed:g}."
+            f"Every gate can pass with {allowed:.0%} of the effective rows. To accept that, give "
+            f"{allowed:g} as {argument('min_effective_share')}."
         )
-    in_the_way = [
-        reading.names.get("column") or reading.names.get("indicator")
-        for run in runs
-        for reading in run.readings.values()
-        if reading.is_open
-    ]
-    if kept := [name for name in dict.fromkeys(in_the_way) if name in problem.named]:
-        lines.append(
+    else:
+        lines += _advice(problem, runs)
+    if any(before.checks[run.own.place].severity != "critical" for run in runs or first.runs):
+        lines.append(f"To leave gates that only warn as they are, set {argument('blocking_only')}.")
+    return UnreachableSuiteError("\n".join(lines), _table(rows), needed)
+
+
+def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidate | None]:
+    """The gates that cannot pass even alone, at their best, and a repair for all the others.
+    If the others cannot pass together either, those of them that then fall short are added."""
+    runs, others = [], []
+    for run in search.first.runs:
+        alone = attempt if len(search.first.runs) == 1 else search.of([run]).best()
+        if search.counts(alone):
+            others.append(run)
+        else:
+            tried = [*_eased(alone, search.least_share).runs, run]
+            sign = -1 if run.own.gate.is_floor else 1
+            runs.append(min(tried, key=lambda x: np.nan_to_num(sign * x.worst_bound, nan=np.inf)))
+    if not others:
+        return runs, None
+    rest = search.of(others).best() if runs else attempt
+    if search.counts(rest):
+        return runs, rest
+    return [*runs, *(x for x in _eased(rest, search.least_share).runs if not x.passes)], None
+
+
+def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
+    in_the_way = [x for run in runs for x in run.readings.values() if x.is_open]
+    if any(x.bound - x.value > x.limit for x in in_the_way):
+        yield (
+            "Some groups have so few rows that their bounds would be too wide even with no gap. "
+            "Collect more, merge those groups, or leave them out with a row condition."
+        )
+    columns = dict.fromkeys(x.names.get("column") or x.names.get("indicator") for x in in_the_way)
+    if kept := [name for name in columns if name in problem.named]:
+        yield (
             f"A column that the suite names is never removed. To let {listing(kept)} go, take "
             f"{'it' if len(kept) == 1 else 'them'} out of the suite."
         )
-    if any(before.checks[run.own.place].severity != "critical" for run in trial.runs):
-        lines.append(
-            f"To leave the gates that only warn as they are, set {argument('blocking_only')}."
-        )
-    return UnreachableSuiteError("\n".join(lines), _table(rows), needed)
 
 
 def does_not_pass(checks: Sequence[Check], where: str) -> UnreachableSuiteError:
     lines = [f"The suite does not pass on {where}."]
     for check in checks:
-        lines += [check.heading, f"      {check.reason}"]
+        lines += [check.heading, f"{_INDENT}{check.reason}"]
     rows = [[x.description, None, None, x.observed_value, None, x.status] for x in checks]
     return UnreachableSuiteError("\n".join(lines), _table(rows))
 
 
-def _eased(trial: Trial, share: float) -> Trial:
+def _eased(candidate: Candidate, share: float) -> Trial:
     """The same weights, drawn towards one until they leave this share of the effective rows."""
-    factors, problem = trial.factors, trial.problem
-    assert factors is not None
-    power = brentq(lambda x: effective_share(problem, factors**x) - share + 1e-9, 0, 1, xtol=1e-4)
+    trial, factors = candidate.trial, candidate.trial.factors
+    if factors is None or candidate.share >= share:
+        return trial
+    power = brentq(lambda x: effective_share(trial.problem, factors**x) - share + 1e-9, 0, 1)
     return trial.with_changes(trial.removed, factors**power)
 
 

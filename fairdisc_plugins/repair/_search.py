@@ -3,8 +3,8 @@
 What is left is the share of the feature columns times the share of the effective rows.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from fairdisc_plugins import gates
 from fairdisc_plugins._utils.progress import progress
@@ -36,12 +36,21 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    problem: Problem
+    first: Trial
+    """The gates that must pass, on the data as it was given."""
     least_share: float
+
+    @property
+    def problem(self) -> Problem:
+        return self.first.problem
+
+    def of(self, runs: list[Run]) -> "Search":
+        """For some of the gates alone."""
+        return replace(self, first=replace(self.first, runs=runs))
 
     def best(self) -> Candidate:
         """The best repair or, if there is none, the attempt that removed all that could help."""
-        first = Trial.first(self.problem)
+        first = self.first
         if first.passes:
             return Candidate(first, Limits([]))
         limits = Limits([x for run in first.runs for x in run.splitter.least_shares()])
@@ -84,7 +93,7 @@ class Search:
         left = [x for x in self.problem.features if x not in trial.removed]
         return found[:-1] if set(left) <= set(found) else found
 
-    def _keeping(self, columns: Any, best: Candidate) -> Candidate:
+    def _keeping(self, columns: Sequence[str], best: Candidate) -> Candidate:
         removed = tuple(x for x in best.trial.removed if x not in columns)
         gain = self._columns_left(removed) / self._columns_left(best.trial.removed)
         to_beat = max(best.share / gain, self.least_share)

@@ -16,7 +16,7 @@ from fairdisc_plugins.repair._matching import weighted_arguments
 from fairdisc_plugins.repair._parts import SCANS
 from fairdisc_plugins.repair._problem import DataGate, Problem, evidence_of
 from fairdisc_plugins.tables import Label
-from fairdisc_plugins.verdicts import Rule
+from fairdisc_plugins.verdicts import Assessment, Rule
 
 _MOST_READ = 1000
 _NAMING = ("indicator", "column", "sensitive", "group", "subgroup")
@@ -82,17 +82,34 @@ class Run:
             if not is_small
         ]
 
+    @property
+    def worst_bound(self) -> float:
+        """The strictest threshold that the bounds would let it pass at."""
+        if self.judgement.verdict.outcome == "unchecked":
+            return np.nan
+        found, bounds = self._assessed
+        counted = bounds[~found.is_small | found.fails]
+        return float(counted.min() if found.evidence.is_floor else counted.max())
+
+    @cached_property
+    def _assessed(self) -> tuple[Assessment, Floats]:
+        """Each comparison, and its bound. A small group is held to its value alone."""
+        gate: Any = self.judgement.gate
+        rule = Rule(gate.threshold, gate.significance, gate.fail_when)
+        found = rule.assess(evidence_of(self.judgement))
+        bounds, large = found.values.copy(), np.flatnonzero(~found.is_small)
+        if gate.significance is not None:
+            bounds[large] = found.worst_case(large)
+        return found, bounds
+
     @cached_property
     def readings(self) -> dict[Hashable, Reading]:
         """The comparisons that are nearest to the threshold or furthest past it, worst first."""
         gate: Any = self.judgement.gate
         if self.judgement.verdict.outcome == "unchecked":
             return {}
-        evidence = evidence_of(self.judgement)
-        found = Rule(gate.threshold, gate.significance, gate.fail_when).assess(evidence)
-        bounds, large = found.values.copy(), np.flatnonzero(~found.is_small)
-        if gate.significance is not None:
-            bounds[large] = found.worst_case(large)
+        found, bounds = self._assessed
+        evidence, large = found.evidence, np.flatnonzero(~found.is_small)
         is_open = found.is_past(bounds) | found.is_undecided
         # A small group stops a pass only by failing, which wider bounds alone could prevent.
         were_open = {k for k, x in self.first.readings.items() if x.is_open} if self.first else {}
