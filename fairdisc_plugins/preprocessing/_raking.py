@@ -10,6 +10,7 @@ from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio, shares_of
 from fairdisc_plugins.tables import number_combinations, one_row_of_each
 
 _SWEEPS, _LAST_STEPS, _TOLERANCE = 100, 50, 1e-4
+_KNEE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,23 +22,34 @@ class Margin:
     shape: tuple[int, ...]
     base: Floats
     """The rows' weights before raking."""
-    aim: Callable[[Floats], Floats]
-    """From the table as it is, the table as it should be."""
-    is_limit: bool = False
-    """Whether the aim leaves a table alone that is near enough. Such a margin lets go of its own
-    factors before each step, so that it pulls no further than the others leave it to."""
+    aim: Callable[[Floats, Floats], Floats]
+    """The table as it should be, from the table as it is and how easily each entry moves."""
 
 
 @dataclass(frozen=True, eq=False)
 class Raking:
-    """A row's weight is the product of one factor for each margin, held within the cap."""
+    """Each margin gives a row one term. Its factor is the exponential of their sum, within the cap.
 
-    log_factors: list[Floats]
+    With `is_sparing`, the aims are limits, which leave alone a table that is near enough. A margin
+    then takes back its terms before each step, so that it pulls no further than the others leave
+    it to. The factor is one plus the sum, which keeps the most effective rows, and only bends near
+    zero to stay positive.
+    """
+
+    terms: list[Floats]
     """For each margin, its flattened table, and then a zero for the rows that have no place."""
     cap: float
+    is_sparing: bool
 
     @classmethod
-    def fit(cls, margins: Sequence[Margin], cap: float, sweeps: int = _SWEEPS) -> Self:
+    def fit(
+        cls,
+        margins: Sequence[Margin],
+        cap: float,
+        *,
+        is_sparing: bool = False,
+        sweeps: int = _SWEEPS,
+    ) -> Self:
         """The first margin has the last word."""
         sizes = [int(np.prod(margin.shape)) for margin in margins]
         coded = [(margin.places, size + 1) for margin, size in zip(margins, sizes, strict=True)]
@@ -46,20 +58,24 @@ class Raking:
         inside = [np.flatnonzero(margin.places[member] >= 0) for margin in margins]
         places = [x.places[member[k]].astype(np.intp) for x, k in zip(margins, inside, strict=True)]
         masses = [np.bincount(cell, x.base)[k] for x, k in zip(margins, inside, strict=True)]
-        raking = cls([np.zeros(size + 1) for size in sizes], cap)
-        logs = np.zeros(len(member))
+        raking = cls([np.zeros(size + 1) for size in sizes], cap, is_sparing)
+        sums = np.zeros(len(member))
 
         def adjust(j: int) -> float:
-            margin, factors, own = margins[j], raking.log_factors[j][:-1], logs[inside[j]]
-            if margin.is_limit:
-                own -= factors[places[j]]
-            now = np.bincount(places[j], masses[j] * raking._bounded(own), sizes[j]) + 0.0
-            step = np.log(ratio(margin.aim(now.reshape(margin.shape)).ravel(), now, 1.0))
-            logs[inside[j]] = own + step[places[j]]
-            change = step - factors * margin.is_limit
-            factors += change
-            moved = np.abs(now * np.expm1(change)).reshape(margin.shape[0], -1)
-            return float(ratio(moved.max(axis=1), now.reshape(moved.shape).sum(axis=1)).max())
+            terms, place, shape = raking.terms[j][:-1], places[j], margins[j].shape
+            factors = raking._factors(sums[inside[j]])
+            start = ease = now = np.bincount(place, masses[j] * factors, sizes[j]) + 0.0
+            if is_sparing:
+                ease = (
+                    np.bincount(place, masses[j] * np.minimum(factors / _KNEE, 1), sizes[j]) + 0.0
+                )
+                start = np.maximum(now - ease * terms, now / cap**2)
+            wanted = margins[j].aim(start.reshape(shape), ease.reshape(shape)).ravel()
+            step = ratio(wanted - now, ease) if is_sparing else np.log(ratio(wanted, now, 1.0))
+            terms += step
+            sums[inside[j]] += step[place]
+            moved, totals = (x.reshape(shape[0], -1) for x in (np.abs(wanted - now), now))
+            return float(ratio(moved.max(axis=1), totals.sum(axis=1)).max())
 
         for _ in range(sweeps):
             if max([adjust(j) for j in reversed(range(len(margins)))]) < _TOLERANCE:
@@ -71,18 +87,23 @@ class Raking:
 
     def factors(self, places: Sequence[Ints]) -> Floats:
         """For rows with these places in each margin."""
-        logs = np.zeros(len(places[0]))
-        for log_factors, own in zip(self.log_factors, places, strict=True):
-            logs += log_factors[own]
-        return self._bounded(logs)
+        sums = np.zeros(len(places[0]))
+        for terms, own in zip(self.terms, places, strict=True):
+            sums += terms[own]
+        return self._factors(sums)
 
-    def _bounded(self, logs: Floats) -> Floats:
+    def _factors(self, sums: Floats) -> Floats:
+        if self.is_sparing:
+            factors = 1 + sums
+            low = np.flatnonzero(factors < _KNEE)
+            factors[low] = _KNEE * np.exp(factors[low] / _KNEE - 1)
+        else:
+            factors = np.exp(np.minimum(sums, np.log(self.cap) + 1))
         # A small weight harms the effective size far less than a large one, so it has more room.
-        bound = np.log(self.cap)
-        return np.asarray(np.minimum(np.exp(np.clip(logs, -2 * bound, bound)), self.cap))
+        return np.clip(factors, self.cap**-2, self.cap)
 
 
-def equal_shares(now: Floats, totals: Floats, sets_target: Flags) -> Floats:
+def equal_shares(now: Floats, _: Floats, totals: Floats, sets_target: Flags) -> Floats:
     """An aim for groups x levels: each group has its total, and the pooled shares of the groups in
     `sets_target`. Those are taken afresh at each step, so where the cap stops one group from
     reaching a share, the others come down to meet it."""

@@ -177,8 +177,6 @@ def _notes(
 
 def _thinned_groups(problem: Problem, factors: Floats) -> Iterator[tuple[str, float]]:
     for own in problem.gates:
-        if isinstance(own.gate, gates.ExpectGroupSharesToMatch):
-            continue
         for groups in own.groupings:
             place = own.table.group_of_rows(groups)
             for g in np.flatnonzero(groups.is_sizeable):

@@ -1,7 +1,7 @@
 """The ways in which two sets of rows can differ, and the cheapest weights that narrow each.
 
 Every table here holds weights, and its first axis is the two sides. The cost of a change is
-Σ change² / weight, which is what it takes from the effective rows.
+Σ change² / ease, which is what it takes from the effective rows.
 """
 
 from abc import ABC, abstractmethod
@@ -21,13 +21,13 @@ class Gap(ABC):
         """Zero where the sides are alike."""
 
     @abstractmethod
-    def _narrowed(self, table: Floats, size: float) -> Floats: ...
+    def _narrowed(self, table: Floats, ease: Floats, size: float) -> Floats: ...
 
-    def within(self, table: Floats, limit: float) -> Floats:
+    def within(self, table: Floats, ease: Floats, limit: float) -> Floats:
         """The nearest table whose gap is at most `limit`."""
         if not table.reshape(2, -1).any(axis=1).all() or self.size(table) <= limit:
             return table
-        return self._narrowed(table, limit)
+        return self._narrowed(table, ease, limit)
 
 
 class LevelGap(Gap):
@@ -36,15 +36,15 @@ class LevelGap(Gap):
     def size(self, table: Floats) -> float:
         return float(_distance(*shares_of(table)))
 
-    def _narrowed(self, table: Floats, size: float) -> Floats:
+    def _narrowed(self, table: Floats, ease: Floats, size: float) -> Floats:
         (p, q), totals = shares_of(table), table.sum(axis=1)
-        ease_p, ease_q = p * totals.min() / totals[0], q * totals.min() / totals[1]
+        ease_p, ease_q = ease * totals.min() / totals[:, None] ** 2
 
         def pulled(pulls: Floats) -> tuple[Floats, Floats]:
             """Minimises the cost plus `pulls` times the squared distance. A level that one side
             lacks can only shrink in the other."""
             force = ratio(pulls * (p - q), p + q + pulls * (ease_p + ease_q))
-            return shares_of(p - ease_p * force), shares_of(q + ease_q * force)
+            return _moved(p, -force, ease_p), _moved(q, force, ease_q)
 
         sizes = np.minimum.accumulate(_distance(*pulled(_PULLS)))
         pull = np.exp(np.interp(-size, -sizes, np.log(_PULLS[:, 0])))
@@ -62,16 +62,19 @@ class MeanGap(Gap):
     def size(self, table: Floats) -> float:
         return abs(self._parts(table)[0])
 
-    def _narrowed(self, table: Floats, size: float) -> Floats:
+    def _narrowed(self, table: Floats, ease: Floats, size: float) -> Floats:
         wanted = np.copysign(size, self._parts(table)[0])
         # One step is exact unless some factor is held at its floor.
         for _ in range(5):
             gap, slopes = self._parts(table)
-            step = ratio(wanted - gap, np.sum(table * slopes**2)) * slopes
-            totals = table.sum(axis=2, keepdims=True)
-            table = shares_of(table * np.maximum(1 + step, _SMALLEST_FACTOR)) * totals
-            if step.min() >= _SMALLEST_FACTOR - 1:
+            slopes -= ratio(*(x.sum(axis=2, keepdims=True) for x in (ease * slopes, ease)))
+            if abs(wanted - gap) < 1e-6 * abs(gap):
                 break
+            force, totals = (
+                ratio(wanted - gap, np.sum(ease * slopes**2)) * slopes,
+                table.sum(axis=2, keepdims=True),
+            )
+            table = _moved(table, force, ease) * totals
         return table
 
     def _parts(self, table: Floats) -> tuple[float, Floats]:
@@ -80,7 +83,7 @@ class MeanGap(Gap):
         means = ratio((table * self.values).sum(axis=2), totals)
         say = shares_of(ratio(totals[0] * totals[1], totals.sum(axis=0)))
         slopes = ratio(np.array([say, -say]), totals)[..., None] * (self.values - means[..., None])
-        return float(say @ (means[0] - means[1])), slopes * (table > 0)
+        return float(say @ (means[0] - means[1])), slopes
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,13 @@ class ShareGap(Gap):
     def size(self, table: Floats) -> float:
         return max(self.due - float(table[0, 0] / table.sum()), 0.0)
 
-    def _narrowed(self, table: Floats, size: float) -> Floats:
+    def _narrowed(self, table: Floats, ease: Floats, size: float) -> Floats:
         return np.array([[self.due - size], [1 - self.due + size]]) * float(table.sum())
+
+
+def _moved(amounts: Floats, force: Floats, ease: Floats) -> Floats:
+    """The shares along the last axis, once the force has moved each amount by its ease."""
+    return shares_of(np.maximum(amounts + force * ease, _SMALLEST_FACTOR * amounts))
 
 
 def _distance(p: Floats, q: Floats) -> Floats:

@@ -55,6 +55,22 @@ class Limits:
     """These hold whatever the gates say."""
     limits: Mapping[Hashable, _Limit] = field(default_factory=dict)
 
+    @classmethod
+    def first(cls, trial: Trial) -> "Limits":
+        """Shrinking a group would flatter the effective rows, so each keeps its total weight,
+        unless a gate asks for its size to change."""
+        sized = [run for run in trial.runs if run.own.judges_sizes]
+        resized = {name for run in sized if not run.passes for name in run.own.group_columns}
+        kept, floors = {}, []
+        for run in trial.runs:
+            for groups in run.own.groupings:
+                if not resized.isdisjoint(groups.columns):
+                    floors += run.splitter.least_shares(groups)
+                else:
+                    key = (groups.codings, len(groups), id(run.own.table), run.own.own_weights)
+                    kept[key] = run.splitter.totals(groups)
+        return cls([*kept.values(), *floors])
+
     def after(self, trial: Trial, spare: float) -> "Limits | None":
         """The limits to try next, or None if the trial fails and no limit can help it."""
         limits, can_help = dict(self.limits), False
@@ -76,4 +92,5 @@ class Limits:
     def factors(self) -> Floats:
         own = [split.margin(size) for x in self.limits.values() for split, size in x.splits]
         margins = [*self.fixed, *own]
-        return Raking.fit(margins, MAX_WEIGHT, _SWEEPS).factors([x.places for x in margins])
+        raking = Raking.fit(margins, MAX_WEIGHT, is_sparing=True, sweeps=_SWEEPS)
+        return raking.factors([margin.places for margin in margins])

@@ -55,7 +55,7 @@ class Split:
 
     def margin(self, limit: float) -> Margin:
         aim = partial(self.gap.within, limit=limit)
-        return Margin(self.places, self.shape, self.base, aim, is_limit=True)
+        return Margin(self.places, self.shape, self.base, aim)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +86,16 @@ class Splitter:
             return self._of_indicator(sides, names["indicator"], names.get("n_classes"))
         return self._of_labels(sides)
 
-    def least_shares(self) -> list[Margin]:
+    def totals(self, groups: ComparedGroups) -> Margin:
+        """A margin that keeps each group's total weight as it is."""
+        places, base = np.full(len(self.own.base), -1, np.int32), self.own.base
+        places[self.own.rows] = self.own.table.group_of_rows(groups)
+        totals = np.bincount(places + 1, base, len(groups) + 1)[1:]
+        return Margin(places, (len(groups),), base, lambda *_: totals)
+
+    def least_shares(self, groups: ComparedGroups) -> list[Margin]:
         """Margins that keep each judged group from falling under the gate's `min_group_share`."""
-        least, [groups, *_] = getattr(self.now.gate, "min_group_share", 0), self.own.groupings
+        least = getattr(self.now.gate, "min_group_share", 0)
         base, margins = self.own.base[self.own.rows], []
         for label in groups.labels if least else []:
             members = self._members(groups, label)

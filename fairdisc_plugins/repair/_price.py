@@ -136,9 +136,7 @@ def _groupings(problem: Problem, rows: Ints) -> Iterator[tuple[str, Ints]]:
     """Each way in which a data gate groups these rows, with -1 outside its sizeable groups."""
     seen = set()
     for own in problem.gates:
-        for groups in (
-            own.groupings if not isinstance(own.gate, gates.ExpectGroupSharesToMatch) else ()
-        ):
+        for groups in own.groupings:
             name = " & ".join(groups.columns)
             if name not in seen and set(groups.columns) <= set(problem.sensitive):
                 seen.add(name)

@@ -11,7 +11,7 @@ import pandas as pd
 from fairdisc_plugins._utils.arrays import Floats, Ints
 from fairdisc_plugins._utils.wording import argument, quoted
 from fairdisc_plugins.errors import DefinitionError
-from fairdisc_plugins.gates import Batch, Gate, Judgement, Suite
+from fairdisc_plugins.gates import Batch, ExpectGroupSharesToMatch, Gate, Judgement, Suite
 from fairdisc_plugins.gates._conditions import read_condition, rows_where
 from fairdisc_plugins.preprocessing._raking import effective_rows
 from fairdisc_plugins.repair._parts import (
@@ -51,7 +51,19 @@ class DataGate:
 
     @cached_property
     def groupings(self) -> Sequence[ComparedGroups]:
-        return evidence_of(self.before).groupings
+        """The groups that it compares. Expected shares are labels, and hold no rows."""
+        is_expected = isinstance(self.gate, ExpectGroupSharesToMatch)
+        return [] if is_expected else evidence_of(self.before).groupings
+
+    @property
+    def judges_sizes(self) -> bool:
+        """Whether it is about how many rows each group has."""
+        is_imbalance = getattr(self.gate, "metric", None) == "CI"
+        return is_imbalance or isinstance(self.gate, ExpectGroupSharesToMatch)
+
+    @property
+    def group_columns(self) -> list[str]:
+        return self.table.resolve(getattr(self.gate, "group_columns", None))
 
     def effective_share(self, factors: Floats, rows: Ints | None = None) -> float:
         """What the factors leave of the effective size of its rows, or of some others."""

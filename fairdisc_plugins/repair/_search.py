@@ -53,7 +53,7 @@ class Search:
         first = self.first
         if first.passes:
             return Candidate(first, Limits([]))
-        limits = Limits([x for run in first.runs for x in run.splitter.least_shares()])
+        limits = Limits.first(first)
         start = self._without_proxies(first)
         best = self._weighed(Candidate(start, limits))
         # Weights can make a proxy of a column, or widen its bounds.
