@@ -40,7 +40,8 @@ class Timing(NamedTuple):
 
 def audit_of_adult():
     roles = {"sensitive": ["sex", "race"], "target": "income", "favorable_label": ">50K"}
-    return lambda adult=load_adult(): fair.audit(adult, **roles).to_html()
+    adult = load_adult()
+    return lambda: fair.audit(adult, **roles).to_html()
 
 
 def stepmix_start():
@@ -71,11 +72,13 @@ def features(*shape):
 
 
 def discrepancy(*shape):
-    return lambda X=features(*shape)[0]: fair.group_discrepancy(X, groups="group").judge(0.1)
+    X, _ = features(*shape)
+    return lambda: fair.group_discrepancy(X, groups="group").judge(0.1)
 
 
 def leakage(*shape):
-    return lambda X=features(*shape)[0]: fair.sensitive_leakage(X, sensitive="group").judge(0.7)
+    X, _ = features(*shape)
+    return lambda: fair.sensitive_leakage(X, sensitive="group").judge(0.7)
 
 
 def cddl(n_rows, n_groups, n_strata):

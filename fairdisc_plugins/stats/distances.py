@@ -82,6 +82,6 @@ DISTANCES: dict[Distance, Measure] = {
 
 def pair_batches(first: Ints, second: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
     """Pairs in batches of bounded memory, where each pair needs `width` numbers."""
-    size = max(1, 2**18 // width)
+    size = max(1, 2**16 // width)
     for start in range(0, len(first), size):
         yield first[start : start + size], second[start : start + size]

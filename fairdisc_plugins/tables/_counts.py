@@ -59,9 +59,7 @@ class Counts:
         return parts.gather(places.ravel(), (n_groups, n_classes))
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.rows + other.rows, self.weight + other.weight, self.weight_sq + other.weight_sq
-        )
+        return self._with(other, np.add)
 
     def __sub__(self, other: Self) -> Self:
         return self._with(other, lambda own, others: np.maximum(own - others, 0.0))
@@ -71,6 +69,8 @@ class Counts:
         return self._with(other, lambda own, others: np.hstack([own, others]))
 
     def _with(self, other: Self, join: Callable[[Floats, Floats], Floats]) -> Self:
+        if all(x.rows is x.weight is x.weight_sq for x in (self, other)):
+            return self.of_rows(join(self.rows, other.rows))
         names = ("rows", "weight", "weight_sq")
         return type(self)(*(join(getattr(self, name), getattr(other, name)) for name in names))
 

@@ -79,6 +79,10 @@ class LabelBias(Judged, Plottable):
     def __repr__(self) -> str:
         return f"{self.outcome_rates!r}\nLargest label bias:\n{self.summary().round(3).to_string()}"
 
+    @cached_property
+    def _strata(self) -> Counts | None:
+        return self.by_stratum and metrics.by_outcome_in_memory(self.by_stratum)
+
     def _metrics(self, a: Ints, d: Ints) -> dict[str, Floats]:
         labels, rates = compare.by_label(self.outcome_rates), rates_of(self.outcome_rates.two_way)
         p, q, sizes = labels.shares[a], labels.shares[d], labels.sum(axis=1)
@@ -88,7 +92,7 @@ class LabelBias(Judged, Plottable):
             "KL": metrics.label_divergence(p, q, ratio(0.5, sizes.effective[d])),
             **{name: compare.DISTANCES[name](p, q) for name in ("JS", "LP", "TVD", "KS")},
         }
-        if (strata := self.by_stratum) is not None:
+        if (strata := self._strata) is not None:
             found["CDDL"] = metrics.conditional_disparity(strata.weight[a], strata.weight[d])
         return found
 

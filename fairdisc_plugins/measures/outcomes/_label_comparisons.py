@@ -98,7 +98,7 @@ def compare_sizes(rates: OutcomeRates) -> Comparisons:
 
 def compare_within_strata(rates: OutcomeRates, strata: Counts) -> tuple[Comparisons, list[str]]:
     """CDDL, and a sentence for each sizeable pair that has too few strata in common."""
-    groups = rates.groups
+    groups, strata = rates.groups, metrics.by_outcome_in_memory(strata)
     first, second = pairs = ordered_pairs(groups, rates_of(rates.two_way))
     is_one_way = ~groups.is_sizeable[first]
 

@@ -8,7 +8,7 @@ import numpy as np
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
 from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.stats.distances import pair_batches
-from fairdisc_plugins.stats.label_metrics import stratified_p_values
+from fairdisc_plugins.stats.label_metrics import by_outcome_in_memory, stratified_p_values
 from fairdisc_plugins.stats.rates import RateFunction, rate_bounds, rates_of
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
 
@@ -77,11 +77,16 @@ class RatePairs:
         """Counts by (no, yes), and the place among them of each side of each pair."""
         if not self.has_strata:
             return self.counts, np.array([self.first, self.second])
-        sums = np.zeros((3, 2, len(self.first), 2))
+        sums, strata = np.zeros((3, 2, len(self.first), 2)), by_outcome_in_memory(self.counts)
         places = np.arange(len(self.first))
-        for k, _ in pair_batches(places, places, self.counts.rows[0].size):
-            sides = self.counts[self.first[k]], self.counts[self.second[k]]
-            for side, factor in enumerate(matching_factors(*(x.weight for x in sides))):
-                own = sides[side].rescaled(factor)
-                sums[:, side, k] = np.sum([own.rows * (factor > 0), own.weight, own.weight_sq], 2)
+        for k, _ in pair_batches(places, places, strata.rows[0].size):
+            sides = strata[self.first[k]], strata[self.second[k]]
+            factors = matching_factors(*(x.weight for x in sides))
+            for side, (own, factor) in enumerate(zip(sides, factors, strict=True)):
+                terms = (
+                    (own.rows, np.sign(factor)),
+                    (own.weight, factor),
+                    (own.weight_sq, factor**2),
+                )
+                sums[:, side, k] = [np.einsum("ijk,ij->ik", x, by[..., 0]) for x, by in terms]
         return Counts(*sums.reshape(3, -1, 2)), np.arange(2 * len(self.first)).reshape(2, -1)
