@@ -112,7 +112,7 @@ class Pooling:
         withheld = sum(tally.withheld for tally in tallies[:size])
         if withheld:
             notes.append(
-                f"Left out of the earlier batches: {counted(withheld, 'row')}, as a history keeps "
+                f"This leaves out {counted(withheld, 'row')} from earlier, as a history keeps "
                 f"no sum of under {MIN_NAMED_ROWS} amounts."
             )
         if table.is_rescaled:
@@ -251,7 +251,9 @@ def _joinable(
             keys.append(key)
             tallies.append(tally)
     reasons = {"the same rows came again under a later key": copies, "other bins were used": recut}
-    notes = [f"Not pooled, as {why}: {listing(x, 3)}." for why, x in reasons.items() if x]
+    notes = [
+        f"Some batches are left out, as {why}: {listing(x, 3)}." for why, x in reasons.items() if x
+    ]
     return keys, tallies, notes
 
 

@@ -55,7 +55,7 @@ class Slices:
             coding = Categories.of(profile)
             keys, rows = list(map(batch_key, coding.labels)), _rows(table, coding)
         if n_rows := rows[coding.missing_code :].sum():
-            raise DataError(f"{name} is blank in {counted(n_rows, 'row')}, which no batch holds.")
+            raise DataError(f"{name} is blank in {counted(n_rows, 'row')}, which fit no batch.")
         codes = {key: code for code, key in enumerate(keys) if rows[code]}
         numbers = np.zeros(coding.n_codes, np.intp)
         kept: list[str] = []
@@ -68,7 +68,7 @@ class Slices:
                 "a longer period, or another column."
             )
         n_joined = len(codes) - len(kept)
-        note = f"Joined to a neighbour, for having under {MIN_NAMED_ROWS} rows: "
+        note = f"A slice of under {MIN_NAMED_ROWS} rows is joined to a neighbour, which applies to "
         notes = [f"{note}{counted(n_joined, 'slice')}."] * bool(n_joined)
         return cls(coding, np.minimum(numbers, len(kept) - 1), kept, notes)
 

@@ -237,7 +237,7 @@ def _weigh(column: str, table: Table, result: Audit) -> None:
         return
     try:
         if len(result.trade_offs) == _MOST_TRADE_OFFS:
-            raise DataError(f"Only the first {_MOST_TRADE_OFFS} sensitive columns get one.")
+            raise DataError(f"Only the first {_MOST_TRADE_OFFS} sensitive columns get this chart.")
         result.trade_offs[column] = trade_off(table, scope, column, features, result.seed)
     except DataError as error:
         result.omitted[part] = str(error)

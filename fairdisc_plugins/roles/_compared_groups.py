@@ -108,7 +108,7 @@ class ComparedGroups(Groups):
             )
         if left_out:
             each = (f"{quoted(label)} ({counted(n, 'row')})" for label, n in left_out.items())
-            notes.append(f"Left out, as was asked: {listing(each, 10, quote=False)}.")
+            notes.append(f"As you asked, this leaves out {listing(each, 10, quote=False)}.")
         if choice.reference is not None:
             reference = int(places[choice.find_reference(groups).argmax()])
             if reference < 0:

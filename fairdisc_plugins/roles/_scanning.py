@@ -106,7 +106,7 @@ class ScanLimits:
 
     @property
     def notes(self) -> list[str]:
-        note = f"Identifiers and free text can show little: {listing(self.identifiers)}."
+        note = f"These look like identifiers or free text: {listing(self.identifiers)}."
         return [*[note] * bool(self.identifiers), *self.faults]
 
     @property

@@ -84,7 +84,7 @@ def test_bins_that_no_longer_fit_are_cut_anew(store):
     frames = [people(0), *(people(k).eval("age = age * 12") for k in (1, 2))]
     last = feed(store, frames, ratio_gate(threshold=0.3, group_columns="age"))[-1]
     assert last.details["history"]["first_batch"] == "1"
-    assert "Not pooled, as other bins were used: '0'." in last.notes
+    assert "Some batches are left out, as other bins were used: '0'." in last.notes
 
 
 def test_spellings_absent_groups_and_rare_labels_add_up(store):

@@ -148,7 +148,7 @@ def test_even_blanks_are_left_out():
     frame = staff()
     result = mean_gaps(frame.assign(pay=frame["pay"].mask(frame.index % 5 == 0)), **PAY)
     assert result.judge(0.9).outcome == "pass"
-    assert result.notes == ["Left out for a missing 'pay': 800 rows."]
+    assert result.notes == ["This leaves out 800 rows with no 'pay'."]
 
 
 def test_well_paid_men_with_no_label_do_not_pass():

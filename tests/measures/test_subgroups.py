@@ -228,7 +228,7 @@ def test_even_blanks_are_left_out_with_a_note():
     frame = people(n=30_000)
     found = search(frame.assign(y=frame["y"].mask(frame.index % 5 == 0)))
     assert found.judge().outcome == "pass"
-    assert "Left out for a missing 'y': 6,000 rows." in found.notes
+    assert "This leaves out 6,000 rows with no 'y'." in found.notes
 
 
 def test_a_covered_subgroup_with_too_few_outcomes_stops_a_pass():

@@ -218,7 +218,7 @@ def test_the_page_has_each_groups_figures(page):  # noqa: F811
         assert shown[column][group]["95% interval"] == f"{row.low:.3f} to {row.high:.3f}"
     for group in ("C", ATTACKS[1]):
         rows = f"{(frame['race'] == group).sum()}"
-        assert shown["race"][group] == {"Rows": rows, "Favourable": "left out, as was asked"}
+        assert shown["race"][group] == {"Rows": rows, "Favourable": "left out, as you asked"}
 
     women = frame[frame["sex"] == "F"]
     truth, decision = women["hired"] == "yes", women["decision"] == "yes"

@@ -68,7 +68,7 @@ class IndicatorRows:
         levels = Levels()
         if self.dropped is not None and (n_rows := self.dropped.rows.sum()) > 0.5:
             levels.left_out[None] = self.dropped
-            levels.notes.append(f"Left out for a blank indicator: {counted(n_rows, 'row')}.")
+            levels.notes.append(f"This leaves out {counted(n_rows, 'row')} with a blank indicator.")
         for coding, counts in zip(codings, self.count(codings), strict=True):
             name = quoted(coding.column)
             known, blank = without_blanks(coding, counts), counts[:, coding.missing_code]

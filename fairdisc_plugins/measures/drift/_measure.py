@@ -72,7 +72,7 @@ def discrepancy_drift(
     notes = [*groups.notes, *rows.groups.notes, *found.notes]
     notes += notes_on_unseen(model, rows)
     notes += [
-        f"New levels of {quoted(x.finer.column)}: {listing(x.unseen_levels, 3)}."
+        f"{quoted(x.finer.column)} has new values: {listing(x.unseen_levels, 3)}."
         for x in levels
         if x.unseen_levels
     ]

@@ -180,7 +180,7 @@ class Rises:
         else:
             a, b = (quoted(self.groups.before.labels[g]) for g in old_pair)
             origin = "no gap" if a == b else f"the baseline's {a} and {b}"
-            past = f"The pair has no past, so it is measured from {origin}."
+            past = f"The baseline lacks this pair, so its rise is measured from {origin}."
         before, now = (float(side[place]) for side in self._judged)
         return words._replace(
             measure=f"the rise in {words.measure}",

@@ -90,7 +90,7 @@ def mean_gaps(
     notes += [*binning_notes(found), *compared.notes, *respelling_notes([*found.codings, *codings])]
     if n_rows := blank.rows.sum():
         columns = listing(amounts, last="or")
-        notes.append(f"Left out for a missing {columns}: {counted(n_rows, 'row')}.")
+        notes.append(f"This leaves out {counted(n_rows, 'row')} with no {columns}.")
     return MeanGaps(
         compared,
         sums[:, :, KNOWN],

@@ -298,11 +298,10 @@ def prediction_gaps(
     notes += [*binning_notes(found), *compared.notes]
     notes += respelling_notes([*found.codings, *(x.coding for x in read)])
     if n_rows := counts.rows[..., BLANK].sum():
-        notes.append(f"Left out for a missing {quoted(prediction)}: {counted(n_rows, 'row')}.")
+        notes.append(f"This leaves out {counted(n_rows, 'row')} with no {quoted(prediction)}.")
     if targets and (n_rows := counts.rows[..., BLANK, :BLANK].sum()):
         notes.append(
-            f"Left out of the error rates for a missing {quoted(targets[0])}: "
-            f"{counted(n_rows, 'row')}."
+            f"The error rates leave out {counted(n_rows, 'row')} with no {quoted(targets[0])}."
         )
     if not counts.rows[..., :BLANK].sum(axis=(0, 1, 2)).all():
         notes.append(f"{quoted(prediction)} gives everyone the same decision.")

@@ -171,7 +171,7 @@ class OutcomeRates(Judged, Plottable):
 
     def __repr__(self) -> str:
         table = self.by_group.round(3).to_string(max_rows=40)
-        return "\n".join([table, f"Each ratio is to {quoted(self.benchmark)}.", *self.notes])
+        return "\n".join([table, f"The benchmark is {quoted(self.benchmark)}.", *self.notes])
 
 
 def outcome_rates(
@@ -231,7 +231,7 @@ def outcome_rates(
         compared = ComparedGroups.of(found, joint.rows.sum(axis=1) @ outcomes.is_known, choice)
         joint, own = compared.merge(joint), [*binning_notes(found), *compared.notes]
         if n_rows := float(np.sum(joint.rows @ ~outcomes.is_known)):
-            own.append(f"Left out for a missing {quoted(target)}: {counted(n_rows, 'row')}.")
+            own.append(f"This leaves out {counted(n_rows, 'row')} with no {quoted(target)}.")
         by_stratum = without_rare_rates(outcomes.split(joint), compared) if within else None
         unjudged = groups_without_stratum(compared, joint.sum(axis=2), blank_strata(codings))
         return OutcomeRates(

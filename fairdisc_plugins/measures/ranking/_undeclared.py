@@ -88,7 +88,7 @@ class UndeclaredResult(Judged):
         if len(failed := top.drop(index=self.declared, errors="ignore")):
             numbers = failed["number"].to_numpy()
             example = found.describe(numbers[0]).example
-            reason = f"Not declared, but {ranked}: {listing(failed.index)}. {example}".strip()
+            reason = f"Undeclared columns are {ranked}: {listing(failed.index)}. {example}".strip()
             findings = found.findings(numbers[:_FINDINGS_KEPT])
             return Verdict("fail", len(failed), reason, findings, len(failed), 0, example)
 
@@ -112,9 +112,9 @@ class UndeclaredResult(Judged):
         if has_room and len(numbers := self._undecided(found, others)):
             return self._indecision(found, numbers, ranked, unjudged)
         if unjudged:
-            rest = f"Of the rest, nothing undeclared is {ranked}."
+            rest = f"Of the rest, no undeclared column is {ranked}."
             return Verdict("inconclusive", 0, " ".join([*unjudged, rest]))
-        return Verdict("pass", 0, f"Nothing undeclared is {ranked}.")
+        return Verdict("pass", 0, f"No undeclared column is {ranked}.")
 
     def _undecided(self, found: Assessment, columns: set[str]) -> Ints:
         """For each column that may be a candidate, its likeliest level; the highest first."""
@@ -139,7 +139,7 @@ class UndeclaredResult(Judged):
         example = found.describe(numbers[0]).example
         growth = found.undecided(numbers).growth_to_decide()
         rows = None if growth is None else round_up(growth * self._screen.outcomes.rows.sum())
-        words = [f"Not declared, and too few rows to tell if {ranked}: {names}.", example]
+        words = [f"There are too few rows to tell whether to count {names} {ranked}.", example]
         if rows is not None:
             words.append(f"A batch of about {counted(rows, 'row')} would decide it.")
         words += unjudged

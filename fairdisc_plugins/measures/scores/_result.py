@@ -86,11 +86,11 @@ class ScoreGaps(Judged, Plottable):
     def notes(self) -> list[str]:
         notes, name = list(self.reading_notes), quoted(self.score)
         if n_rows := self.blank.rows.sum():
-            notes.append(f"Left out for a missing {name}: {counted(n_rows, 'row')}.")
+            notes.append(f"This leaves out {counted(n_rows, 'row')} with no {name}.")
         if self.target is not None and (n_rows := self.sums.rows[..., NO_OUTCOME, 0].sum()):
             notes.append(
-                f"Left out of AUC and calibration for a missing {quoted(self.target)}: "
-                f"{counted(n_rows, 'row')}."
+                f"AUC and calibration leave out {counted(n_rows, 'row')} with no "
+                f"{quoted(self.target)}."
             )
         if is_constant(self.sums):
             notes.append(f"{name} gives everyone the same score.")

@@ -83,10 +83,10 @@ def group_shares(
     notes = [*binning_notes(found), *respelling_notes(found.codings)]
     if n_rows := counts.rows[n]:
         among = f", in {listing(unexpected, 10)}" * bool(unexpected)
-        notes.append(f"Counted in the total, but not expected: {counted(n_rows, 'row')}{among}.")
+        notes.append(f"The total includes {counted(n_rows, 'row')} of unexpected groups{among}.")
     if n_rows := counts.rows[n + 1]:
         names = listing(columns, last="or")
-        notes.append(f"Left out for a missing {names}: {counted(n_rows, 'row')}.")
+        notes.append(f"This leaves out {counted(n_rows, 'row')} with no {names}.")
     return GroupShares(columns, due, counts, unexpected, notes)
 
 

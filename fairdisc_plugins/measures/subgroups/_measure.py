@@ -77,7 +77,7 @@ def find_subgroups(
     if left_out := round(
         space.columns[0].groups.counts.rows.sum() - outcomes.rows @ outcomes.is_known
     ):
-        notes.append(f"Left out for a missing {quoted(target)}: {counted(left_out, 'row')}.")
+        notes.append(f"This leaves out {counted(left_out, 'row')} with no {quoted(target)}.")
     if cells.is_sample:
         notes.append(
             "Every figure counts all the rows, but the choice of which failing subgroups to name "

@@ -194,9 +194,9 @@ class SubgroupSearch(Judged, Plottable):
         searched = f"{counted(len(found.values), 'subgroup')} of {of}"
         if verdict.outcome == "fail":
             others = f", and {n_unnamed:,} more of them {'fails' if n_unnamed == 1 else 'fail'}"
-            return f"The search took in {searched}{others * bool(n_unnamed)}."
+            return f"The search compared {searched}{others * bool(n_unnamed)}."
         words = [
-            f"The search took in {searched}. A pass covers each that {self._size_in_words}: "
+            f"The search compared {searched}. A pass covers each that {self._size_in_words}: "
             f"{np.count_nonzero(~found.is_small):,} here."
         ]
         if found.is_small.any():
