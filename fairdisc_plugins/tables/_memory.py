@@ -13,6 +13,7 @@ from fairdisc_plugins._utils.arrays import (
     Hashes,
     Ints,
     hash_numbers,
+    ratio,
     row_batches,
     scramble,
     shares_of,
@@ -173,12 +174,20 @@ class MemoryTable(Table):
         order = np.argsort(self._row_hashes(columns, seed))
         if groups is not None:
             order = order[np.argsort(group[order], kind="stable")]
+        # Half of a row's chance follows its weight, lest a few that stand for many be missed.
+        weight = self.counts.weight
+        per_mean = ratio(sizes, np.bincount(group, weight))
+        pulls = np.where((kept < sizes)[group], (1 + weight * per_mean[group]) / 2, 1)
+        # Single precision forgets the order in which the weights were summed.
+        pulls = pulls.astype(np.float32).astype(np.float64)
         steps = [
-            start + (np.arange(quota) * 2 + 1) * n_rows // (2 * quota)
+            start + (np.arange(quota) * 2 + 1) * n_rows / (2 * quota)
             for start, n_rows, quota in zip(np.cumsum(sizes) - sizes, sizes, kept, strict=True)
         ]
-        rows = order[np.concatenate(steps)]
-        return self.thinned(rows, (sizes / kept)[group[rows]])
+        places = np.searchsorted(np.cumsum(pulls[order])[:-1], np.concatenate(steps), "right")
+        rows = order[pd.unique(places)]
+        stands_for = np.maximum(ratio(sizes, kept)[group[rows]] / pulls[rows], 1)
+        return self.thinned(rows, stands_for)
 
     def complete(self, columns: Sequence[str]) -> "MemoryTable":
         return self.remember(("complete", frozenset(columns)), partial(self._complete, columns))

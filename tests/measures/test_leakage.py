@@ -99,3 +99,15 @@ def test_adult(adult):
     assert len(pickle.dumps(result)) < 10_000
     with pytest.raises(DefinitionError, match="is an AUC"):
         result.judge(0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_counted_rows_that_stand_for_many_people_are_sampled(seed):
+    rng = np.random.default_rng(seed)
+    cells = pd.DataFrame({"s": np.arange(20_000) % 2, "x": rng.normal(size=20_000), "n": 1})
+    cells.loc[1, ["x", "n"]] = 9.0, 10_000
+    options = {"weights": "n", "weight_type": "frequency", "max_rows": 1000}
+    result = sensitive_leakage(cells, sensitive="s", **options)
+    # That row is half of its group, and can be told from all the others.
+    assert result.auc == pytest.approx(0.75, abs=0.05)
+    assert result.judge(0.65).outcome == "fail"

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
+from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
 from fairdisc_plugins.measures._scanned_levels import text_parts
 from fairdisc_plugins.roles import may_be_codes
 from fairdisc_plugins.tables import Categories, Counts, Groups, MemoryTable, fair_quotas
@@ -49,15 +49,22 @@ class LearningRows:
         ties = [] if sample.clusters is None else [sample.clusters]
         order = np.lexsort([*ties, (each / each.max()).astype(np.float32), *codes, group])
 
-        sizes = np.bincount(group, counts.rows, len(groups))
-        quotas = fair_quotas(np.ceil(sizes.round(6)).astype(np.int64), size)
+        def sizes_and_quotas(copies: Floats) -> tuple[Floats, Ints]:
+            sizes = np.bincount(group, copies, len(groups))
+            return sizes, fair_quotas(np.ceil(sizes.round(6)).astype(np.int64), size)
+
+        # A sample keeps a heavy row whole, and its copies must not crowd out the thinned rows.
+        _, quotas = sizes_and_quotas(counts.rows)
+        due = counts.weight * ratio(quotas, np.bincount(group, counts.weight, len(groups)))[group]
+        copies = np.minimum(np.ceil(due.round(6)).clip(1), counts.rows)
+        sizes, quotas = sizes_and_quotas(copies)
         steps = [
             start + (np.arange(quota) + 0.5) * n_rows / max(quota, 1)
             for start, n_rows, quota in zip(np.cumsum(sizes) - sizes, sizes, quotas, strict=True)
         ]
-        rows = order[np.searchsorted(np.cumsum(counts.rows[order]), np.concatenate(steps))]
+        rows = order[np.searchsorted(np.cumsum(copies[order]), np.concatenate(steps))]
         rows = np.random.default_rng(seed).permutation(rows)
-        weight = each[rows] * sizes[group[rows]] / quotas[group[rows]]
+        weight = (counts.weight / copies)[rows] * sizes[group[rows]] / quotas[group[rows]]
         return cls(
             [feature.column for feature in features],
             codes[:, rows],
