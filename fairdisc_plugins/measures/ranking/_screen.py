@@ -42,10 +42,10 @@ class Screen:
         n_bins: int = N_BINS,
         min_level_rows: int = MIN_LEVEL_ROWS,
     ) -> Self:
+        names = columns_to_scan(table, [*table.resolve(target), *table.resolve(allowed)])
+        table.prepare(names, by=table.resolve(target))
         outcomes = read_target(table, target, favorable_label)
         target = outcomes.coding.column
-        names = columns_to_scan(table, [target, *table.resolve(allowed)])
-        table.prepare(names, by=[target])
         profiles = table.profiles(names)
         limits = ScanLimits.of(profiles)
         codings = [
