@@ -16,10 +16,10 @@ COMPAS_FEATURES = ["sex", "age", "age_cat", "race", "priors_count", "c_charge_de
 COMPAS_FEATURES += ["juv_fel_count", "juv_misd_count", "juv_other_count"]
 
 
-def read(name):
+def read(name, **options):
     if "FAIRDISC_DATA" not in os.environ:
         sys.exit("Set FAIRDISC_DATA to the folder of public data sets; see docs/papers.md.")
-    return pd.read_csv(Path(os.environ["FAIRDISC_DATA"], name))
+    return pd.read_csv(Path(os.environ["FAIRDISC_DATA"], name), **options)
 
 
 def census():

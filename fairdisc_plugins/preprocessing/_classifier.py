@@ -1,36 +1,31 @@
-"""A tuned debiaser and an estimator, as one classifier."""
+"""A classifier that meets a stated gap."""
 
 from typing import Any, Self
 
-import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
 from fairdisc_plugins._utils.arguments import Columns
-from fairdisc_plugins._utils.estimators import as_seed
-from fairdisc_plugins.preprocessing._inputs import FrameEstimator, label_array, select
-from fairdisc_plugins.preprocessing._models import (
-    FrameEncoder,
-    choose_classifier,
-    fit_weighted,
-    takes_frames,
-)
-from fairdisc_plugins.preprocessing._tuned import TunedDebiaser, TunedMetric
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins.preprocessing._goal import Scoring, TunedMetric
+from fairdisc_plugins.preprocessing._inputs import FrameEstimator
+from fairdisc_plugins.preprocessing._tuner import CutoffTuner
 from fairdisc_plugins.roles import GroupBins
 
 
-def _estimator_has(method: str) -> Any:
-    return available_if(lambda self: self.estimator is None or hasattr(self.estimator, method))
-
-
 class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
-    """Tune a `TunedDebiaser` for `estimator`, then train it on the kept columns and the weights.
+    """Train `estimator`, and give each row the cutoff under which its decisions meet a goal.
 
-    The parameters are `TunedDebiaser`'s. Prediction does not need the sensitive columns.
+    The parameters are `TunedDebiaser`'s, but `estimator` need not take weights, and may be a
+    `FrozenEstimator`. Prediction is deterministic, and does not read the sensitive columns.
 
     Attributes
     ----------
-    debiaser_, estimator_, classes_
+    debiaser_
+        The search, with `frontier_`, `best_`, `removed_` and `kept_` as in `TunedDebiaser`.
+    estimator_
+        The whole rule, cutoffs included. The plain model is its `outcome_model`.
+    classes_, notes_
     features_
         The columns that prediction needs.
     encoder_
@@ -51,8 +46,14 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         estimator: Any = None,
         *,
         sensitive: Columns,
-        max_gap: float = 0.05,
+        max_gap: float | None = None,
+        min_ratio: float | None = None,
         metric: TunedMetric = "demographic_parity",
+        confidence: float | None = None,
+        gate_rows: int | None = None,
+        scoring: Scoring = "accuracy",
+        costs: dict[str, float] | None = None,
+        selection_rate: float | None = None,
         favorable_label: Any = None,
         keep: Columns = (),
         proxy_threshold: float = 0.1,
@@ -64,7 +65,13 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         self.estimator = estimator
         self.sensitive = sensitive
         self.max_gap = max_gap
+        self.min_ratio = min_ratio
         self.metric = metric
+        self.confidence = confidence
+        self.gate_rows = gate_rows
+        self.scoring = scoring
+        self.costs = costs
+        self.selection_rate = selection_rate
         self.favorable_label = favorable_label
         self.keep = keep
         self.proxy_threshold = proxy_threshold
@@ -75,30 +82,24 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         frame, _, _ = self._read_training(X, None)
-        seed = as_seed(self.random_state)
-        debiaser = TunedDebiaser(**self.get_params(deep=False) | {"random_state": seed})
-        _, weights = debiaser.fit_transform(frame, y, sample_weight)
-        self.debiaser_ = debiaser
-        self.features_ = [name for name in debiaser.kept_ if name not in debiaser.sensitive_]
-        kept = select(frame, self.features_)
-        self.encoder_ = None if takes_frames(self.estimator) else FrameEncoder().fit(kept)
-        features = self._encode(kept)
-        estimator = choose_classifier(self.estimator, seed)
-        self.estimator_ = fit_weighted(estimator, features, label_array(y), weights)
-        self.classes_ = np.asarray(self.estimator_.classes_)
+        tuner = CutoffTuner(**self.get_params(deep=False)).fit(frame, y, sample_weight)
+        self.debiaser_, self.estimator_, self.encoder_ = tuner, tuner.rule_, tuner.encoder_
+        self.features_, self.notes_ = tuner.features_, tuner.notes_
+        self.classes_ = tuner.rule_.classes_
         return self
 
-    def predict(self, X: Any) -> Any:
-        return self._call("predict", X)
+    def predict(self, X: Any) -> NDArray[Any]:
+        features = self._encode(X)
+        return self.estimator_.predict(features)
 
-    @_estimator_has("predict_proba")  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
-        """The tilt shifts these on purpose, so they are not calibrated."""
-        return self._call("predict_proba", X)
+    def predict_proba(self, X: Any) -> Floats:
+        """These are one half at each row's own cutoff, so they are not calibrated."""
+        features = self._encode(X)
+        return self.estimator_.predict_proba(features)
 
-    @_estimator_has("decision_function")  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
-        return self._call("decision_function", X)
+    def decision_function(self, X: Any) -> Floats:
+        features = self._encode(X)
+        return self.estimator_.decision_function(features)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -108,9 +109,6 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _call(self, method: str, X: Any) -> Any:
-        features = self._encode(select(self._read(X), self.features_))
-        return getattr(self.estimator_, method)(features)
-
-    def _encode(self, kept: Any) -> Any:
-        return kept if self.encoder_ is None else self.encoder_.transform(kept)
+    def _encode(self, X: Any) -> Any:
+        frame = self._read(X)
+        return self.debiaser_.encode(frame)

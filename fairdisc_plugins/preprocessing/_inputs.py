@@ -8,8 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils import TransformerTags
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -48,7 +47,7 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         return as_named_frame(self, X, self._columns)
 
 
-class ColumnSelector(FrameEstimator):
+class ColumnSelector(TransformerMixin, FrameEstimator):  # type: ignore[misc]
     """An estimator whose `transform` keeps the columns in `kept_`."""
 
     kept_: list[str]
@@ -65,11 +64,6 @@ class ColumnSelector(FrameEstimator):
         ]
         kept = select(frame, wanted)
         return kept.to_numpy() if is_array(X) else kept
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags = TransformerTags()
-        return tags
 
     def get_support(self) -> Flags:
         """For each column seen in `fit`, whether it is kept."""
@@ -157,6 +151,12 @@ def as_sample_weight(weights: Floats) -> Floats:
     return np.asarray(weights / weights[weights > 0].mean())
 
 
+def on_scale_of_rows(weights: Floats) -> Floats:
+    """Counts as they are, and other weights with a mean of one. A model is regularised against
+    the total weight, so weights that sum to one would leave it nothing to learn from."""
+    return weights if (weights == np.floor(weights)).all() else as_sample_weight(weights)
+
+
 def _column_labels(frame: Any) -> list[Any]:
     is_pandas = isinstance(frame, pd.DataFrame)
     return list((frame if is_pandas else nw.from_native(frame, eager_only=True)).columns)
@@ -171,8 +171,8 @@ def select(frame: Any, columns: Sequence[str]) -> Any:
 
 
 def take(frame: Any, rows: Ints) -> Any:
-    if isinstance(frame, pd.DataFrame):
-        return frame.iloc[rows]
+    if isinstance(frame, pd.DataFrame | np.ndarray):
+        return frame.take(rows, axis=0)
     return nw.from_native(frame, eager_only=True)[rows].to_native()
 
 

@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.base import TransformerMixin, is_classifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairdisc_plugins._utils.arguments import check_count
@@ -97,9 +99,25 @@ def choose_classifier(estimator: Any, seed: int) -> Any:
     return seeded(estimator, seed)
 
 
+def group_classifiers(estimator: Any) -> list[Any]:
+    """A linear model, and the user's own kind, which can find any proxy that it can use."""
+    linear = default_classifier()
+    if takes_frames(estimator):
+        linear = make_pipeline(FrameEncoder(), linear)
+    is_linear = isinstance(estimator, LogisticRegression)
+    may_do_better = hasattr(estimator, "predict_proba") and not (is_linear or is_frozen(estimator))
+    return [linear, estimator] if may_do_better else [linear]
+
+
+def is_frozen(estimator: Any) -> bool:
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    return isinstance(last, FrozenEstimator)
+
+
 def takes_frames(estimator: Any) -> bool:
-    """A pipeline does its own encoding; any other classifier is given a matrix."""
-    return isinstance(estimator, Pipeline)
+    """A pipeline does its own encoding, and a frozen model has never seen ours. Any other
+    classifier is given a matrix."""
+    return isinstance(estimator, Pipeline | FrozenEstimator)
 
 
 def weight_argument(estimator: Any) -> str:
@@ -114,13 +132,18 @@ def weight_argument(estimator: Any) -> str:
 
 
 def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats) -> Any:
-    options = {} if (weights == 1).all() else {weight_argument(estimator): weights}
-    return estimator.fit(X, y, **options)
+    if is_frozen(estimator) or (weights == 1).all():
+        return estimator.fit(X, y)
+    # Routing would refuse the weights unless the user had asked for them at every step.
+    with config_context(enable_metadata_routing=False):
+        return estimator.fit(X, y, **{weight_argument(estimator): weights})
 
 
 def chance_of(model: Any, X: Any, label: Any) -> Floats:
     """The model's belief in `label`, on whatever scale it can give from 0 to 1."""
     classes: Sequence[Any] = list(model.classes_)
+    if label not in classes:
+        return np.zeros(len(X))
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(X)[:, classes.index(label)])
     if hasattr(model, "decision_function"):

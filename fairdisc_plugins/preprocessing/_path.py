@@ -13,14 +13,16 @@ from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     Labels,
     label_array,
+    on_scale_of_rows,
     read_weights,
     take,
     target_columns,
     weighted,
 )
+from fairdisc_plugins.preprocessing._models import choose_classifier
 from fairdisc_plugins.preprocessing._remover import removal_steps
-from fairdisc_plugins.preprocessing._tilt import Strata
-from fairdisc_plugins.preprocessing._trials import Trials, stratified_order
+from fairdisc_plugins.preprocessing._strata import Strata
+from fairdisc_plugins.preprocessing._trials import Trials
 from fairdisc_plugins.roles import GroupBins, find_groups
 from fairdisc_plugins.tables import frame_table
 
@@ -60,14 +62,13 @@ def removal_path(
     labels, names = Labels.of(values, favorable_label), table.resolve(sensitive)
     groups = find_groups(weighted(frame, table, base), names, group_bins)
     group, truth = table.group_of_rows(groups), labels.is_favorable(values)
-    place = stratified_order(truth * 2**20 + group, seed) * check_number(
-        "test_size", test_size, 0, 1
-    )
+    min_rows = check_count("min_group_rows", min_group_rows)
+    places = Strata.of(group, truth, base, len(groups), min_rows).shuffled_places(seed)
+    place = places * check_number("test_size", test_size, 0, 1)
     is_test = np.floor(place + test_size) > np.floor(place)
     train, test = (np.flatnonzero(side & (base > 0)) for side in (~is_test, is_test))
     if not len(test) or len(set(truth[train])) < 2:
         raise DataError(f"A test_size of {test_size:g} leaves too few rows on one side.")
-    min_rows = check_count("min_group_rows", min_group_rows)
     strata = Strata.of(group[test], truth[test], base[test], len(groups), min_rows)
 
     target = target_columns(table, y)
@@ -83,12 +84,13 @@ def removal_path(
     for step in removal_steps(proxies, table.resolve(keep)):
         steps |= {f"without {column}": [column] for column in step}
 
-    trials = Trials(estimator, frame, values, labels.classes[1], seed)
+    classifier, weights = choose_classifier(estimator, seed), on_scale_of_rows(base) * ~is_test
     rows, removed = {}, list[str]()
     for name in progress(steps, "Removing"):
         removed += steps[name]
         kept = [column for column in table.columns if column not in [*removed, *target]]
-        if trials.has_features(kept):
-            trials.use(kept, [(train, test)], warm=False)
-            rows[name] = {"removed": tuple(removed), **strata.scores(trials.predict(base)[0][test])}
+        if (trials := Trials(classifier, frame, kept, labels)).has_features:
+            predicted = trials.fit(classifier, truth, weights).predict(trials.features)
+            rates = strata.rates(predicted[test] == labels.classes[1])
+            rows[name] = {"removed": tuple(removed), **strata.scores(rates)}
     return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="step"))

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any, Self
 
 import pandas as pd
-from sklearn.base import TransformerMixin
 
 from fairdisc_plugins._utils.arguments import Columns, check_count
 from fairdisc_plugins._utils.arrays import Floats
@@ -27,7 +26,7 @@ from fairdisc_plugins.roles import GroupBins
 from fairdisc_plugins.tables import MemoryTable, frame_table
 
 
-class SensitiveAttributeRemover(TransformerMixin, ColumnSelector):  # type: ignore[misc]
+class SensitiveAttributeRemover(ColumnSelector):
     """Drop the sensitive columns, their proxies, and each proxy's own near-duplicates.
 
     Parameters

@@ -1,7 +1,8 @@
-"""The search over proxy sets and tilts, and the frontier that it leaves."""
+"""The search over proxy sets and cutoffs, and the frontier that it leaves."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,120 +10,211 @@ import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins.preprocessing._cutoffs import (
+    tilted_weights,
+    untilted_chances,
+)
+from fairdisc_plugins.preprocessing._folds import Folds
+from fairdisc_plugins.preprocessing._goal import Yardstick
 from fairdisc_plugins.preprocessing._steering import Steering
-from fairdisc_plugins.preprocessing._tilt import RATES, Strata, tilted_weights
-from fairdisc_plugins.preprocessing._trials import Trials, stratified_order
 
-_MOST_STEPS, _PATIENCE = 10, 3
-_CLOSE_ENOUGH, _REAL_GAIN = 0.8, 0.9
+BUDGET_SLACK = 0.05
+"""How far the share selected may be from a fixed one, as a part of it."""
 _LEAST_SKILL, _LEAST_VARIETY = 0.25, 0.1
+_PATH_STEPS, _MOST_REFITS = 16, 10
+_CLOSE_ENOUGH = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
     scores: dict[str, Any]
     """A row of the frontier."""
-    cell_weights: Floats
+    excess: float
+    """How far past the goal it is."""
+    allowance: float
+    multipliers: Floats
 
 
-class Search:
-    def __init__(self, trials: Trials, strata: Strata, tuned: Flags, max_gap: float) -> None:
-        self._trials, self._strata, self._tuned, self._max_gap = trials, strata, tuned, max_gap
-        self._names = [name for name, row in zip(RATES, tuned, strict=True) if row.any()]
-        self._full_skill: float | None = None
+class Search(ABC):
+    best_folds: Folds
+    """Only the best point's are kept, as each holds its features."""
+
+    def __init__(self, yardstick: Yardstick) -> None:
+        self.yardstick = yardstick
         self.points: list[Point] = []
+        self.has_fixed_share = False
+        """Whether the search fixed the share selected itself."""
+        self._full_skill: float | None = None
 
-    def run(
-        self, columns: list[str], removals: Sequence[list[str]], cv: int, seed: int, warm: bool
-    ) -> None:
-        fold = stratified_order(self._strata.truth * 2**20 + self._strata.cell, seed) % cv
-        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(cv)]
-        hopeless: list[set[str]] = []
-        for removed in progress(removals, "Searching"):
-            kept = [column for column in columns if column not in removed]
-            if any(s <= set(removed) for s in hopeless) or not self._trials.has_features(kept):
-                continue
-            self._trials.use(kept, splits, warm)
-            rival = self.best
-            for point in self._walk(tuple(removed)):
-                self.points.append(point)
-                scores, is_untilted = point.scores, point.scores["strength"] == 0
-                trails = rival is not None and scores["accuracy"] < rival.scores["accuracy"]
-                # Tilting and removing more both cost accuracy, so neither could now do better.
-                if is_untilted and (trails or scores["meets"]):
-                    hopeless.append(set(removed))
-                    break
-                if rival is not None and self._gains_nothing(scores):
-                    break
-                if trails and scores["gap"] > self._max_gap:
-                    break
+    def explore(self, folds: Folds, removed: tuple[str, ...]) -> None:
+        """Try one set of columns: the plain model, and then what it takes to meet the goal."""
+        goal, rival = self.yardstick.goal, self.best
+        decisions = self._plain_decisions(folds)
+        plain = self._record(folds, removed, np.array([0.5]), decisions)
+        if goal.scoring != "accuracy" or goal.selection_rate is not None:
+            self._tune(folds, removed)
+            return
+        # Closing a gap costs accuracy, so a model that already trails cannot come to lead.
+        trails = rival is not None and plain.scores["accuracy"] <= rival.scores["accuracy"]
+        if not (plain.scores["meets"] or plain.scores["near_constant"] or trails):
+            self._tune(folds, removed)
+        if not removed and not self.best and any(p.scores["near_constant"] for p in self.points):
+            self._fix_share(folds)
+
+    def _fix_share(self, folds: Folds) -> None:
+        """Select as many rows as have the outcome, if the model ranks them better than chance."""
+        goal, strata = self.yardstick.goal, self.yardstick.strata
+        fixed = Yardstick(replace(goal, selection_rate=strata.favorable_share), strata)
+        steering = Steering(folds, fixed, folds.outcome.chances)
+        selected, tpr, fpr = strata.overall(steering.rates(steering.untilted()))
+        noise = np.sqrt(selected * (1 - selected) * (1 / strata.effective[1:].sum(axis=1)).sum())
+        if tpr - fpr > 3 * noise:
+            self.yardstick, self.has_fixed_share = fixed, True
+            self._tune(folds, ())
+
+    @property
+    def may_gain_by_removal(self) -> bool:
+        """Cutoffs can undo all that a proxy does to selection, and at less cost than its removal.
+        They do so only roughly for error rates."""
+        best = self.best
+        is_parity = self.yardstick.goal.metric == "demographic_parity"
+        return best is None or (best.scores["strength"] > 0 and not is_parity)
+
+    def is_worth_trying(self, removed: list[str]) -> bool:
+        """Removing more columns cannot make up for a score that is already too low."""
+        if (best := self.best) is None:
+            return True
+        merit, highest = self.yardstick.goal.merit, dict[tuple[str, ...], float]()
+        for scores in (point.scores for point in self.points):
+            highest[scores["removed"]] = max(merit(scores), highest.get(scores["removed"], -np.inf))
+        return all(top > merit(best.scores) for k, top in highest.items() if set(k) <= set(removed))
 
     @property
     def best(self) -> Point | None:
         meeting = [point for point in self.points if point.scores["meets"]]
-        return max(meeting, key=lambda point: point.scores["accuracy"], default=None)
+        merit = self.yardstick.goal.merit
+        return min(meeting, key=lambda p: (self.off_budget(p), -merit(p.scores)), default=None)
+
+    def off_budget(self, point: Point) -> float:
+        share = self.yardstick.goal.selection_rate
+        if share is None:
+            return 0.0
+        off = abs(point.scores["selection_rate"] - share) / min(share, 1 - share)
+        return float(max(off - BUDGET_SLACK, 0.0))
 
     def frontier(self) -> pd.DataFrame:
-        frame = pd.DataFrame([point.scores for point in self.points])
-        usable = frame[~frame["near_constant"]].sort_values(
-            ["gap", "accuracy"], ascending=[True, False]
-        )
-        is_record = usable["accuracy"] > usable["accuracy"].cummax().shift(fill_value=-1.0)
-        best = self.best
+        frame, best = pd.DataFrame([point.scores for point in self.points]), self.best
+        merit = pd.Series([self.yardstick.goal.merit(point.scores) for point in self.points])
+        order = np.lexsort([-merit, frame["gap"]])
+        usable = merit[order][~frame["near_constant"]]
+        is_record = usable > usable.cummax().shift(fill_value=-np.inf)
         return frame.assign(
             efficient=is_record.reindex(frame.index, fill_value=False),
             chosen=[point is best for point in self.points],
         )
 
-    def _gains_nothing(self, scores: dict[str, Any]) -> bool:
-        """Whether a removal costs accuracy and leaves the gap much as it was."""
-        first = self.points[0].scores
+    @abstractmethod
+    def _plain_decisions(self, folds: Folds) -> Flags: ...
+
+    @abstractmethod
+    def _walk(
+        self, steering: Steering, start: Floats, must_tilt: bool
+    ) -> Iterator[tuple[Floats, Flags]]:
+        """Multipliers to try, each with the held-out decisions under them."""
+
+    def _tune(self, folds: Folds, removed: tuple[str, ...]) -> None:
+        steering = Steering(folds, self.yardstick, folds.outcome.chances)
+        start = steering.untilted()
+        rates = steering.rates(start)
+        if not removed:
+            self._full_skill = -float(np.diff(self.yardstick.strata.overall(rates)[1:])[0])
+        must_tilt = self.yardstick.excess(rates).max() > 0
+        for multipliers, decisions in self._walk(steering, start, must_tilt):
+            self._record(folds, removed, multipliers, decisions)
+
+    def _record(
+        self, folds: Folds, removed: tuple[str, ...], multipliers: Floats, decisions: Flags
+    ) -> Point:
+        yardstick, cutoffs = self.yardstick, folds.cutoffs(multipliers)
+        rates = yardstick.strata.rates(decisions)
+        scores, excess = yardstick.scores(rates), float(yardstick.excess(rates).max())
+        near_constant = self._is_near_constant(scores)
+        row = {
+            "removed": removed,
+            "strength": 2 * float(cutoffs.std()) if len(multipliers) > 1 else 0.0,
+            "cutoff": float(cutoffs.mean()),
+            **scores,
+            "near_constant": near_constant,
+            "meets": excess <= 0 and not near_constant,
+        }
+        self.points.append(point := Point(row, excess, yardstick.allowance(rates), multipliers))
+        if point is self.best:
+            self.best_folds = folds
+        return point
+
+    def _is_near_constant(self, scores: dict[str, float]) -> bool:
+        usual = self.yardstick.goal.selection_rate or self.yardstick.strata.favorable_share
+        selected, skill = scores["selection_rate"], 2 * scores["balanced_accuracy"] - 1
+        full = self._full_skill or 0.0
         return bool(
-            scores["strength"] == 0
-            and scores["accuracy"] < first["accuracy"]
-            and scores["gap"] > _REAL_GAIN * first["gap"]
+            min(selected, 1 - selected) < _LEAST_VARIETY * min(usual, 1 - usual)
+            or (full > 0 and skill < _LEAST_SKILL * full)
         )
 
-    def _walk(self, removed: tuple[str, ...]) -> Iterator[Point]:
-        strata = self._strata
-        steering = Steering(strata, self._tuned, self._trials.features, self._max_gap)
-        multipliers = np.zeros(self._tuned.sum())
-        gaps: list[float] = []
-        for step in range(_MOST_STEPS):
-            cell_weights = tilted_weights(steering.contrasts, multipliers)
-            weights = cell_weights[strata.cell] * strata.base
-            if not np.bincount(strata.truth, weights, 2).all():
-                return
-            # A tilt must not change the total weight, which sets how hard a model is regularised.
-            scale = strata.base.sum() / weights.sum()
-            predicted, chances = self._trials.predict(weights * scale)
-            scores: dict[str, Any] = {
-                "removed": removed,
-                "strength": steering.strength(multipliers),
-            }
-            scores |= self._score(predicted)
-            yield Point(scores, cell_weights * scale)
-            gaps.append(gap := scores["gap"])
-            if step - np.argmin(gaps) >= _PATIENCE:
-                return
-            if gap <= self._max_gap and (step == 0 or gap >= _CLOSE_ENOUGH * self._max_gap):
-                return
-            proposal = steering.propose(multipliers, predicted, chances)
-            if steering.strength(proposal - multipliers) < 1e-3:
-                return
-            multipliers = proposal
 
-    def _score(self, predicted: Flags) -> dict[str, Any]:
-        strata = self._strata
-        scores = strata.scores(predicted)
-        gap = max(scores[name] for name in self._names)
-        selected, tpr, fpr = strata.totals(strata.base * predicted).sum(1) / strata.sizes.sum(1)
-        favorable = strata.sizes[1].sum() / strata.base.sum()
-        if self._full_skill is None:
-            self._full_skill = tpr - fpr
-        near_constant = bool(
-            min(selected, 1 - selected) < _LEAST_VARIETY * min(favorable, 1 - favorable)
-            or (self._full_skill > 0 and tpr - fpr < _LEAST_SKILL * self._full_skill)
-        )
-        meets = gap <= self._max_gap and not near_constant
-        return {**scores, "gap": gap, "near_constant": near_constant, "meets": meets}
+class CutoffSearch(Search):
+    """The rule itself decides, so any multipliers can be scored without another fit."""
+
+    def _plain_decisions(self, folds: Folds) -> Flags:
+        return folds.outcome.chances > 0.5
+
+    def _walk(
+        self, steering: Steering, start: Floats, must_tilt: bool
+    ) -> Iterator[tuple[Floats, Flags]]:
+        path = [start] if start[0] != 0.5 else []
+        if must_tilt:
+            end = steering.solve(start)
+            start = np.pad(start, (0, len(end) - 1))
+            path += [*map(steering.on_budget, np.linspace(start, end, _PATH_STEPS)[1:-1]), end]
+        for multipliers in path:
+            yield multipliers, steering.margins(multipliers) > 0
+
+
+class WeightSearch(Search):
+    """A model that is trained on weights follows the rule only roughly, so each try is a refit,
+    and the next multipliers are solved for from the chances that it implies."""
+
+    def _plain_decisions(self, folds: Folds) -> Flags:
+        return folds.decisions(folds.outcome)
+
+    def _walk(
+        self, steering: Steering, start: Floats, must_tilt: bool
+    ) -> Iterator[tuple[Floats, Flags]]:
+        folds, strata, inside = steering.folds, self.yardstick.strata, _CLOSE_ENOUGH / 4
+        multipliers = steering.solve(start, inside) if must_tilt else start
+        fit, pace, last_move = folds.outcome, 1.0, None
+        for _ in progress(range(_MOST_REFITS), "Searching"):
+            cutoffs = folds.cutoffs(multipliers)
+            weights = tilted_weights(cutoffs, multipliers[0], strata.truth) * strata.weights
+            # The total weight must not change, as it sets how hard a model is regularised.
+            weights *= strata.weights.sum() / weights.sum()
+            fit = folds.cross_fit(fit.models[-1], strata.truth, weights)
+            yield multipliers, folds.decisions(fit)
+            point = self.points[-1]
+            is_close = len(multipliers) == 1 or point.excess > -_CLOSE_ENOUGH * point.allowance
+            if point.excess <= 0 and is_close and not self.off_budget(point):
+                return
+            implied = untilted_chances(fit.chances, cutoffs, multipliers[0])
+            steering = replace(steering, chances=implied)
+            if len(multipliers) == 1 and point.excess <= 0:
+                proposal = steering.on_budget(multipliers)
+            else:
+                proposal = steering.solve(multipliers, inside)
+            move = folds.cutoffs(proposal) - cutoffs
+            if last_move is not None and last_move.any():
+                # The secant rule: the part of the last move that is still wanted sets the pace.
+                left = move @ last_move / (last_move @ last_move)
+                pace = float(np.clip(pace / max(1 - left, 0.3), 0.1, 10))
+            multipliers = np.pad(multipliers, (0, len(proposal) - len(multipliers)))
+            multipliers, last_move = multipliers + pace * (proposal - multipliers), move
+            inside *= 1.25 if point.excess > 0 else 1

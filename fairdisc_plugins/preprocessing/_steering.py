@@ -1,127 +1,129 @@
-"""Choose the next multipliers to try, so that the search needs only a few fits.
+"""Find the multipliers under which fitted chances meet the goal. Nothing here trains a model."""
 
-How the rates answer a change of weights is foreseen by linearising a logistic regression. That
-only proposes: each proposal is then cross-validated with the real estimator.
-"""
-
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
 
-from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
-from fairdisc_plugins.preprocessing._tilt import Strata, tilted_weights
+from fairdisc_plugins._utils.arrays import Flags, Floats
+from fairdisc_plugins.preprocessing._folds import Folds
+from fairdisc_plugins.preprocessing._goal import Yardstick
+from fairdisc_plugins.preprocessing._strata import AMONG
 
-_LONGEST_STEP = 0.6
-_DAMPING = 0.002
+_MOST_STEPS = 40
+_NEAR_SHARE = 0.3
+_CLOSE_ENOUGH = 0.04
+_PARTNERS = 4
+_SOFTNESS = 1e-3
 
 
+@dataclass(frozen=True, eq=False)
 class Steering:
-    def __init__(self, strata: Strata, tuned: Flags, features: Floats, max_gap: float) -> None:
-        self._strata, self._tuned, self._max_gap = strata, tuned, max_gap
-        self._features = features
-        self.contrasts = strata.contrasts(tuned)
-        self._shares = (
-            np.bincount(strata.cell, strata.base, len(self.contrasts)) / strata.base.sum()
-        )
-        self._gain = 1.0
-        self._last: tuple[Floats, Floats] | None = None
+    folds: Folds
+    yardstick: Yardstick
+    chances: Floats
 
-    @cached_property
-    def _design(self) -> Floats:
-        ones = np.ones((len(self._features), 1))
-        return np.hstack([ones, self._features], dtype=np.float32)
+    def margins(self, multipliers: Floats) -> Floats:
+        return self.chances - self.folds.cutoffs(multipliers)
 
-    def strength(self, multipliers: Floats) -> float:
-        """The root mean square of the tilt."""
-        return float(np.sqrt(self._shares @ (self.contrasts @ multipliers) ** 2))
+    def rates(self, multipliers: Floats) -> Floats:
+        return self.yardstick.strata.rates(self.margins(multipliers) > 0)
 
-    def propose(self, multipliers: Floats, predicted: Flags, chances: Floats) -> Floats:
-        """The multipliers that are foreseen to meet the gap while moving the scores least."""
-        rates = self._strata.rates(predicted)[self._tuned]
-        rate = np.nonzero(self._tuned)[0]
-        if self._last is not None:
-            self._learn_gain(rates, rate)
-        slopes, cost = self._linearise(multipliers, chances)
-        slopes *= self._gain
-        # Aiming inside the gap by part of each rate's noise helps it to hold on new rows.
-        noise = np.sqrt(rates * (1 - rates) / self._strata.effective[self._tuned])
-        reach = self._max_gap / 2 - np.minimum(
-            0.4 * noise + 0.01 * self._max_gap, self._max_gap / 4
-        )
-        step = _cheapest(rates - slopes @ multipliers, slopes, cost, rate, reach) - multipliers
-        longest = max(_LONGEST_STEP, self.strength(multipliers))
-        step *= min(1.0, longest / max(self.strength(step), 1e-12))
-        self._last = rates, slopes @ step
-        return multipliers + step
+    def untilted(self) -> Floats:
+        """The one cutoff that would be best if there were no gap to close."""
+        yardstick = self.yardstick
+        best = yardstick.goal.best_cutoff(yardstick.strata.favorable_share)
+        return self.on_budget(np.array([best]))
 
-    def _learn_gain(self, rates: Floats, rate: Ints) -> None:
-        """Scale the slopes by how far the rates really moved apart, over what was foreseen."""
-        assert self._last is not None
-        weight = self._strata.effective[self._tuned]
-        moved, foreseen = (
-            x - (np.bincount(rate, x * weight) / np.maximum(np.bincount(rate, weight), 1))[rate]
-            for x in (rates - self._last[0], self._last[1])
-        )
-        # The one in each sum keeps a move that is smaller than noise from changing the gain.
-        found = (weight @ (moved * foreseen) + 1) / (weight @ foreseen**2 + 1)
-        self._gain *= float(np.clip(found, 0.4, 2.5))
+    def on_budget(self, multipliers: Floats) -> Floats:
+        """With all cutoffs moved alike, until the share selected is nearest to any fixed one."""
+        share, weights = self.yardstick.goal.selection_rate, self.yardstick.strata.weights
+        if share is None:
+            return multipliers
+        levels, level = np.unique(-self.margins(multipliers).round(12), return_inverse=True)
+        taken = np.bincount(level, weights).cumsum()
+        last = np.abs(taken / weights.sum() - share).argmin()
+        following = levels[last + 1] if last + 1 < len(levels) else levels[last] + 1e-6
+        return np.array([multipliers[0] - (levels[last] + following) / 2, *multipliers[1:]])
 
-    def _linearise(self, multipliers: Floats, chances: Floats) -> tuple[Floats, Floats]:
-        """The slope of each rate in each multiplier, and the quadratic cost of multipliers."""
-        strata, x = self._strata, self._design
-        p, base = np.clip(chances, 0.01, 0.99), strata.base / strata.base.sum()
-        weights = tilted_weights(self.contrasts, multipliers)[strata.cell]
-        near = expit(2 * logit(p))
-        density = 2 * near * (1 - near) * base
+    def solve(self, start: Floats, inside: float = 0.0) -> Floats:
+        """The multipliers that meet the goal at least cost, or else those that came closest.
 
-        def by_cell(values: Floats) -> Floats:
-            rows = np.arange(len(x))
-            shape = len(self.contrasts), len(x)
-            sums = csr_array((values.astype(np.float32), (strata.cell, rows)), shape=shape) @ x
-            return np.asarray(self.contrasts.T @ sums)
+        They aim `inside` the goal by that share of its allowance.
+        """
+        multipliers = np.pad(start, (0, self.folds.leanings.shape[1] - len(start)))
+        tried: list[tuple[float, float, Floats]] = []
+        pace, last_step, aim = 1.0, np.zeros(len(multipliers)), _CLOSE_ENOUGH / 4
+        for _ in range(_MOST_STEPS):
+            multipliers = self.on_budget(multipliers)
+            rates = self.rates(multipliers)
+            allowance = self.yardstick.allowance(rates)
+            excess = self.yardstick.excess(rates) + inside * allowance
+            merit = self.yardstick.goal.merit(self.yardstick.scores(rates))
+            tried.append((max(excess.max(), 0), -merit, multipliers))
+            step, cost, width = self._step(multipliers, excess + aim * allowance)
+            length = np.sqrt(step @ cost @ step) / width
+            if excess.max() <= 0 and length < 0.1 and excess.max() > -_CLOSE_ENOUGH * allowance:
+                break
+            # Small groups' rates move in jumps, so a near miss is mended by aiming further in.
+            if excess.max() > 0 and length * pace < 0.1:
+                aim = min(1.5 * aim, 0.5)
+            pace = pace / 2 if step @ cost @ last_step < 0 else min(1.0, 1.25 * pace)
+            multipliers, last_step = multipliers + step * pace / max(1.0, length), step
+        return min(tried, key=lambda found: found[:2])[2]
 
-        def gram(values: Floats) -> Floats:
-            scaled = x * np.sqrt(values).astype(np.float32)[:, None]
-            return np.asarray(scaled.T @ scaled, np.float64)
+    def _step(self, multipliers: Floats, excess: Floats) -> tuple[Floats, Floats, float]:
+        """The cheapest step that is foreseen to remove every excess, the quadratic form of that
+        cost, and how far cutoffs can move before such foresight fails."""
+        yardstick = self.yardstick
+        strata, goal = yardstick.strata, yardstick.goal
+        margins, leanings = self.margins(multipliers), self.folds.leanings
+        width = _width(margins)
+        density = np.exp(-0.5 * (margins / width) ** 2) / (width * np.sqrt(2 * np.pi))
+        density *= strata.weights
+        rows = np.arange(len(density))
+        by_cell = csr_array((density, (strata.cell, rows)), (2 * strata.n_groups, len(rows)))
+        sums = np.einsum("ry,gyk->rgk", AMONG, (by_cell @ leanings).reshape(strata.n_groups, 2, -1))
+        slopes = -sums[yardstick.tuned] / strata.sizes[yardstick.tuned][:, None]
 
-        curvature = gram(base * weights * p * (1 - p))
-        curvature += np.eye(len(curvature)) * max(1 / len(x), 1e-5)
-        pull = by_cell(base * np.abs(strata.truth - p) * np.where(weights > 0, 1.0, 0.1))
-        moves = -np.linalg.solve(curvature, pull.T)
-        # Without this, a group that the features cannot tell apart would draw endless weights.
-        spread = self.contrasts.T @ (self.contrasts * self._shares[:, None])
-        slopes = by_cell(density) @ moves - _DAMPING * spread
-        return slopes, moves.T @ gram(density) @ moves + _DAMPING * spread
+        a, b = np.nonzero(_worst_pairs(excess) & yardstick.is_compared)
+        moves, room = goal.min_ratio * slopes[a] - slopes[b], -excess[a, b]
+        if goal.selection_rate is not None:
+            overall = sums[0].sum(axis=0) / strata.weights.sum()
+            moves, room = np.vstack([moves, overall, -overall]), np.append(room, [0, 0])
+        # A row that crosses its cutoff costs as much as that cutoff is from the best one.
+        cost = leanings.T @ (leanings * (density / density.sum())[:, None])
+        cost += np.diag(1e-4 * cost.diagonal() + 1e-10)
+        shift = multipliers.copy()
+        shift[0] -= goal.best_cutoff(strata.favorable_share)
+        return _cheapest(cost, moves, room + moves @ shift) - shift, cost, width
 
 
-def _cheapest(start: Floats, slopes: Floats, cost: Floats, rate: Ints, reach: Floats) -> Floats:
-    """Minimise λ'Cλ, with `start + slopes λ` within `reach` of a centre for each kind of rate.
+def _width(margins: Floats) -> float:
+    """How far from their cutoffs the rows lie that are about to cross them."""
+    rarer = min((margins > 0).mean(), (margins <= 0).mean())
+    near = np.clip(rarer, 0.05, _NEAR_SHARE)
+    return max(float(np.quantile(np.abs(margins), near)) / 2, 1e-9)
 
-    Each kind has a dearly priced slack, so that where gaps conflict there is still an answer.
+
+def _worst_pairs(excess: Floats) -> Flags:
+    """Each rate's few worst partners, which are enough to steer by."""
+    kept = min(_PARTNERS, len(excess))
+    by_row, by_column = (np.sort(excess, axis=axis).take([-kept], axis=axis) for axis in (1, 0))
+    return np.asarray((excess >= by_row) | (excess >= by_column))
+
+
+def _cheapest(cost: Floats, moves: Floats, room: Floats) -> Floats:
+    """Minimise λ'Cλ with `moves` λ <= `room`, through the dual, a non-negative least squares.
+
+    The limits are slightly soft, so that where they conflict there is still an answer.
     """
-    scale = 1 / np.sqrt(np.maximum(cost.diagonal(), 1e-12))
-    kinds, n = (rate[:, None] == np.unique(rate)) + 0.0, len(rate)
-    k, quadratic = kinds.shape[1], cost * np.outer(scale, scale) + 1e-6 * np.eye(n)
-    sides = np.block([[-slopes * scale, kinds, kinds], [slopes * scale, -kinds, kinds]])
-    room = np.concatenate([reach - start, reach + start])
-    price = np.concatenate([np.zeros(n + k), np.full(k, 50.0)])
-
-    def objective(z: Floats) -> tuple[float, Floats]:
-        pull = np.concatenate([quadratic @ z[:n], np.zeros(2 * k)])
-        return float((pull + price) @ z), 2 * pull + price
-
-    within: Any = {"type": "ineq", "fun": lambda z: sides @ z + room, "jac": lambda z: sides}
-    found = minimize(
-        objective,
-        np.concatenate([np.zeros(n), start @ kinds / kinds.sum(axis=0), np.ones(k)]),
-        jac=True,
-        method="SLSQP",
-        bounds=[(None, None)] * (n + k) + [(0, None)] * k,
-        constraints=[within],
-        options={"ftol": 1e-9, "maxiter": 200},
-    )
-    return np.asarray(found.x[:n] * scale)
+    root = np.linalg.cholesky(cost)
+    directions = solve_triangular(root, moves.T, lower=True)
+    softness = _SOFTNESS * max(np.linalg.norm(directions, axis=0).max(), 1e-9)
+    system = np.vstack([directions, softness * np.eye(len(room))])
+    wanted = np.concatenate([np.zeros(len(cost)), -room / softness])
+    prices, _ = nnls(system, wanted, maxiter=50 * len(room))
+    return np.asarray(-solve_triangular(root.T, directions @ prices))

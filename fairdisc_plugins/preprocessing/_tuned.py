@@ -1,62 +1,21 @@
-"""The most accurate choice of columns and weights that meets a stated gap."""
+"""The best choice of columns and weights that meets a stated gap."""
 
-from itertools import accumulate
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.utils import ClassifierTags
-from threadpoolctl import threadpool_limits
 
-from fairdisc_plugins._utils.arguments import Columns, check_choice, check_count, check_number
-from fairdisc_plugins._utils.arrays import Flags, Floats
-from fairdisc_plugins._utils.estimators import as_seed
-from fairdisc_plugins._utils.wording import argument, counted, listing, quoted
-from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.measures import find_proxies
-from fairdisc_plugins.preprocessing._inputs import (
-    ColumnSelector,
-    Labels,
-    label_array,
-    read_weights,
-    select,
-    take,
-    target_columns,
-    weighted,
-)
-from fairdisc_plugins.preprocessing._models import choose_classifier, weight_argument
-from fairdisc_plugins.preprocessing._remover import removal_steps
-from fairdisc_plugins.preprocessing._search import Search
-from fairdisc_plugins.preprocessing._tilt import Strata
-from fairdisc_plugins.preprocessing._trials import Trials
-from fairdisc_plugins.roles import GroupBins, find_groups, list_groups
-from fairdisc_plugins.tables import Groups, MemoryTable, frame_table
-
-TunedMetric: TypeAlias = Literal[
-    "demographic_parity", "equal_opportunity", "equalized_odds", "worst"
-]
-
-MAX_TUNED_GROUPS = 100
-_RATES_OF = {
-    "demographic_parity": [True, False, False],
-    "equal_opportunity": [False, True, False],
-    "equalized_odds": [False, True, True],
-    "worst": [True, True, True],
-}
-_MOST_SETS = 5
+from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins.errors import DefinitionError
+from fairdisc_plugins.preprocessing._cutoffs import tilted_weights
+from fairdisc_plugins.preprocessing._inputs import label_array, on_scale_of_rows, read_weights
+from fairdisc_plugins.preprocessing._models import is_frozen, weight_argument
+from fairdisc_plugins.preprocessing._search import WeightSearch
+from fairdisc_plugins.preprocessing._tuner import CutoffTuner
 
 
-class UnreachableGapError(DataError):
-    """Nothing but a near-constant classifier met the gap."""
-
-    frontier: pd.DataFrame
-    reachable: float
-    """The smallest gap that a useful classifier reached, or NaN if there was none."""
-
-
-class TunedDebiaser(ColumnSelector):
-    """Search proxy sets and tilted weights by cross-validation, for the most accurate choice whose
-    gap is at most `max_gap`. If there is none, `fit` raises `UnreachableGapError`.
+class TunedDebiaser(CutoffTuner):
+    """Search row weights and proxy sets by cross-validation, for the best-scoring choice that
+    meets a goal. If there is none, `fit` raises `UnreachableGapError`.
 
     Train your model on both things that `fit_transform` returns. In a `Pipeline`, use
     `DebiasedClassifier`. Neither needs the sensitive columns at prediction.
@@ -65,14 +24,23 @@ class TunedDebiaser(ColumnSelector):
     ----------
     sensitive, group_bins
         Columns or index levels. Several mean their intersections, as in `prediction_gaps`.
-    max_gap, metric
+    max_gap, min_ratio, metric
+        The goal is a largest gap between groups, 0.05 by default, or else a least ratio.
         `"worst"` is the largest of the selection rate, TPR and TNR gaps.
+    confidence, gate_rows
+        The chance that the goal holds on new data, such as 0.95. With `gate_rows`, it is the
+        chance of passing a gate that has the same limit and sees that many new rows.
+    scoring, costs
+        What to make best. `"cost"` needs `costs={"false_positive": ..., "false_negative": ...}`,
+        and `"precision"` needs `selection_rate`.
+    selection_rate
+        The share of rows that get the favourable label.
     estimator
         The classifier that will be trained; by default a logistic regression. It must take
         `sample_weight`. A `Pipeline` is given the raw columns, and any other `FrameEncoder`'s.
     favorable_label
-        By default, the label that sorts last. `"equal_opportunity"` needs it unless that
-        label is 1 or True.
+        By default, the label that sorts last. Unless that label is 1 or True, it is needed by
+        `"equal_opportunity"`, `min_ratio`, `selection_rate` and `costs`.
     keep, keep_sensitive
         As in `SensitiveAttributeRemover`. The search never trains on a sensitive column.
     proxy_threshold
@@ -86,7 +54,7 @@ class TunedDebiaser(ColumnSelector):
     ----------
     sensitive_, removed_, kept_, notes_
     frontier_
-        Every choice tried, with its cross-validated accuracy and all three gaps. The first row
+        Every choice tried, with its cross-validated scores and all three gaps. The first row
         only removes the sensitive columns.
     best_
         The chosen row.
@@ -102,82 +70,12 @@ class TunedDebiaser(ColumnSelector):
     (True, False)
     """
 
-    def __init__(
-        self,
-        sensitive: Columns,
-        *,
-        max_gap: float = 0.05,
-        metric: TunedMetric = "demographic_parity",
-        estimator: Any = None,
-        favorable_label: Any = None,
-        keep: Columns = (),
-        keep_sensitive: bool = False,
-        proxy_threshold: float = 0.1,
-        cv: int = 3,
-        min_group_rows: int = 30,
-        group_bins: GroupBins = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.sensitive = sensitive
-        self.max_gap = max_gap
-        self.metric = metric
-        self.estimator = estimator
-        self.favorable_label = favorable_label
-        self.keep = keep
-        self.keep_sensitive = keep_sensitive
-        self.proxy_threshold = proxy_threshold
-        self.cv = cv
-        self.min_group_rows = min_group_rows
-        self.group_bins = group_bins
-        self.random_state = random_state
+    _search = WeightSearch
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_choice("metric", self.metric, TunedMetric)
-        max_gap = check_number("max_gap", self.max_gap, 0, 1)
-        cv, seed = check_count("cv", self.cv, low=2), as_seed(self.random_state)
-        weight_argument(choose_classifier(self.estimator, seed))
-        frame, table, base = self._read_training(X, sample_weight)
-        values = label_array(y, table.n_rows)
-        labels = Labels.of(
-            values, self.favorable_label, either_will_do=self.metric != "equal_opportunity"
-        )
-        if target := target_columns(table, y):
-            raise DataError(f"X holds the target, {listing(target)}. Take it out first.")
-        sensitive, keep = table.resolve(self.sensitive), table.resolve(self.keep)
-        measured = weighted(frame, table, base)
-        groups = find_groups(measured, sensitive, self.group_bins)
-        used = np.flatnonzero(base)
-        strata = Strata.of(
-            table.group_of_rows(groups)[used],
-            labels.is_favorable(values)[used],
-            base[used],
-            len(groups),
-            check_count("min_group_rows", self.min_group_rows),
-        )
-        if np.bincount(strata.truth, minlength=2).min() < cv:
-            raise DataError(f"Each class of y needs at least {cv} rows, one for each fold.")
-        tuned, notes = self._choose_rates(strata, groups)
-
-        removals = self._removals(measured, sensitive, keep)
-        features = [column for column in table.columns if column not in sensitive]
-        rows = take(select(frame, features), used)
-        trials = Trials(self.estimator, rows, values[used], labels.classes[1], seed)
-        if not trials.has_features(features):
-            raise DataError("No column can be trained on: there are only identifiers or free text.")
-        search = Search(trials, strata, tuned, max_gap)
-        # Many small products gain little from threads, which stall badly on a busy machine.
-        with threadpool_limits(1, user_api="blas"):
-            search.run(features, removals, cv, seed, warm=self.estimator is None)
-        frontier, best = search.frontier(), search.best
-        if best is None:
-            raise self._unreachable(frontier)
-
-        dropped = [c for c in sensitive if c in table.columns and c not in keep]
-        self.removed_ = [*([] if self.keep_sensitive else dropped), *best.scores["removed"]]
-        self.kept_ = [column for column in table.columns if column not in self.removed_]
-        self.sensitive_, self.notes_, self.frontier_ = sensitive, notes, frontier
-        self.best_ = frontier[frontier["chosen"]].iloc[0]
-        self._groups, self._labels, self._cell_weights = groups, labels, best.cell_weights
+        super().fit(X, y, sample_weight)
+        given, tilt = self._weights_and_tilt(X, y, sample_weight)
+        self._scale = given.sum() / (given * tilt).sum()
         return self
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, Floats]:
@@ -186,73 +84,23 @@ class TunedDebiaser(ColumnSelector):
         return self.transform(X), self.weights_for(X, y, sample_weight)
 
     def weights_for(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
-        """The training weights of any labelled rows. A group that the fit never saw is untilted."""
-        frame = self._read(X)
-        table = frame_table(frame)
-        group = table.group_of_rows(self._groups)
-        cell = 2 * group + self._labels.is_favorable(label_array(y, table.n_rows))
-        base = read_weights(frame, table.n_rows, sample_weight)
-        return base * np.where(group < 0, 1.0, self._cell_weights[cell])
+        """The training weights of any labelled rows, which need no sensitive column."""
+        given, tilt = self._weights_and_tilt(X, y, sample_weight)
+        return np.asarray(given * tilt * self._scale)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "best_")
+    def _weights_and_tilt(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:
+        _, cutoffs = self.rule_.chances_and_cutoffs(self.encode(X))
+        truth = self._labels.is_favorable(label_array(y, len(cutoffs)))
+        given = read_weights(self._read(X), len(cutoffs), sample_weight)
+        tilt = tilted_weights(cutoffs, self.rule_.multipliers[0], truth)
+        return on_scale_of_rows(given), tilt
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        # This is how scikit-learn is told that y must have two labels.
-        tags.classifier_tags = ClassifierTags(multi_class=False)
-        return tags
-
-    def _choose_rates(self, strata: Strata, groups: Groups) -> tuple[Flags, list[str]]:
-        wanted = np.array(_RATES_OF[self.metric])
-        tuned, fewest = strata.is_judged & wanted[:, None], counted(self.min_group_rows, "row")
-        if tuned[wanted].sum(axis=1).min() < 2:
-            raise DataError(
-                f"{self.metric} needs two groups that have at least {fewest} for each of its "
-                f"rates. Merge groups, cut a number with {argument('group_bins')}, or lower "
-                "min_group_rows."
+    def _classifier(self, seed: int) -> Any:
+        estimator = super()._classifier(seed)
+        if is_frozen(estimator):
+            raise DefinitionError(
+                "Weights cannot change a FrozenEstimator. Pass the estimator inside it, or give "
+                "it to DebiasedClassifier, which moves its cutoffs instead."
             )
-        if (n_groups := tuned.any(axis=0).sum()) > MAX_TUNED_GROUPS:
-            raise DataError(
-                f"There are {n_groups} groups to tune; the limit is {MAX_TUNED_GROUPS}."
-            )
-        is_small = ~tuned[wanted].all(axis=0)
-        small = list_groups(groups.index[is_small].tolist(), groups.counts.rows[is_small], 10)
-        note = f"The gap leaves out rates over fewer than {fewest}, in {small}."
-        return tuned, [note] if small else []
-
-    def _removals(
-        self, table: MemoryTable, sensitive: list[str], keep: list[str]
-    ) -> list[list[str]]:
-        """The sets to try: none, the worst proxies in growing numbers, then each but the first."""
-        proxies = find_proxies(
-            table,
-            sensitive=sensitive,
-            threshold=self.proxy_threshold,
-            group_bins=self.group_bins,
-            random_state=self.random_state,
-        )
-        steps = removal_steps(proxies, keep)
-        growing = list(accumulate(steps))
-        if len(growing) > _MOST_SETS:
-            sizes = np.geomspace(1, len(growing), _MOST_SETS).round().astype(int)
-            growing = [growing[size - 1] for size in np.unique(sizes)]
-        return [[], *growing, *steps[1:3]]
-
-    def _unreachable(self, frontier: pd.DataFrame) -> UnreachableGapError:
-        useful = frontier[~frontier["near_constant"]]
-        asked = f"{quoted(self.metric)} gap of {self.max_gap:g}"
-        if useful.empty:
-            message = f"Every model tried is near-constant, so meeting the {asked} means nothing."
-        else:
-            closest = useful.sort_values("gap").iloc[0]
-            message = (
-                f"No model that was tried meets the {asked} without being near-constant. The "
-                f"smallest gap reached is {np.ceil(closest['gap'] * 1000) / 1000:.3f}, at an "
-                f"accuracy of {closest['accuracy']:.3f}. Raise {argument('max_gap')}, or merge "
-                "small groups."
-            )
-        error = UnreachableGapError(message)
-        error.frontier, error.reachable = frontier, float(useful["gap"].min())
-        return error
+        weight_argument(estimator)
+        return estimator

@@ -1,0 +1,1 @@
+"""The accuracy, gaps and speed of the pre-processors."""
