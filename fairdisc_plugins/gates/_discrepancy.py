@@ -102,7 +102,7 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsGate):
         pair = [verdict.findings[0][side] for side in ("group_a", "group_b")]
         places = list(result.groups.labels)
         shares = result.proportions.iloc[[places.index(group) for group in pair]]
-        gaps = (shares.iloc[0] - shares.iloc[1]).abs().nlargest(_CLASSES_DESCRIBED)
+        gaps = (shares.iloc[0] - shares.iloc[1]).abs().round(9).nlargest(_CLASSES_DESCRIBED)
         classes = result.fitted
         assert isinstance(classes, LatentClasses)
         return {

@@ -59,6 +59,7 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         proxy_threshold: float = 0.1,
         cv: int = 3,
         min_group_rows: int = 30,
+        exclude_groups: Any = (),
         group_bins: GroupBins = None,
         random_state: Any = 0,
     ) -> None:
@@ -77,6 +78,7 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         self.proxy_threshold = proxy_threshold
         self.cv = cv
         self.min_group_rows = min_group_rows
+        self.exclude_groups = exclude_groups
         self.group_bins = group_bins
         self.random_state = random_state
 

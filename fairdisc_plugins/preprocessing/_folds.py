@@ -1,4 +1,4 @@
-"""Chances of the outcome and leanings to the groups, each from a model that has not seen the row."""
+"""Foresee how a model that is trained on every row will treat new rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,95 +10,115 @@ from sklearn.dummy import DummyClassifier
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.preprocessing._cutoffs import CutoffRule, GroupModel, leaning
+from fairdisc_plugins.preprocessing._goal import Yardstick
 from fairdisc_plugins.preprocessing._inputs import take
-from fairdisc_plugins.preprocessing._models import chance_of, group_classifiers
-from fairdisc_plugins.preprocessing._strata import AMONG, Strata
+from fairdisc_plugins.preprocessing._models import chance_of, group_classifiers, is_linear
+from fairdisc_plugins.preprocessing._strata import AMONG
 from fairdisc_plugins.preprocessing._trials import Trials
 
 _FEWEST_TO_LEARN = 5
 
 
 @dataclass(frozen=True, eq=False)
-class CrossFit:
-    """One model for each fold, trained on the other folds."""
+class Versions:
+    """A model trained on every row, then one trained without each fold."""
 
     models: list[Any]
     chances: Floats
-    truth: Flags
-    weights: Floats
+    """Versions x rows."""
 
 
 class Folds:
     """The models of the outcome and of the groups, on one set of columns."""
 
-    def __init__(self, trials: Trials, strata: Strata, tuned: Flags, fold: Ints) -> None:
-        self.trials, self._strata, self._tuned, self._fold = trials, strata, tuned, fold
-        self._favorable = trials.labels.classes[1]
-        self._held_out = [np.flatnonzero(fold == k) for k in range(fold.max() + 1)]
-        self._features = [take(trials.features, rows) for rows in self._held_out]
-        self.outcome = self.cross_fit(trials.estimator, strata.truth, strata.weights)
+    def __init__(self, trials: Trials, yardstick: Yardstick, fold: Ints) -> None:
+        self.trials, self._strata, self._tuned = trials, yardstick.strata, yardstick.tuned
+        self._fold, self._favorable = fold, trials.labels.classes[1]
+        is_held_out = fold == np.arange(fold.max() + 1)[:, None]
+        self._trained_on = np.vstack([np.ones(len(fold), bool), ~is_held_out])
+        self.shares = np.vstack([self._trained_on[0], is_held_out - 1 / len(is_held_out)])
+        """Versions x rows: what each decision counts for in `rates`. A row's shares sum to one."""
+        self.outcome = self.fit(trials.estimator, self._strata.truth, self._strata.weights)
 
-    def cross_fit(self, model: Any, truth: Flags, weights: Floats) -> CrossFit:
-        models, chances = [], np.empty(len(truth))
-        for k, rows in enumerate(self._held_out):
-            models.append(model := self.trials.fit(model, truth, weights * (self._fold != k)))
-            chances[rows] = chance_of(model, self._features[k], self._favorable)
-        return CrossFit(models, chances, truth, weights)
+    def fit(self, model: Any, truth: Flags, weights: Floats) -> Versions:
+        """`weights` are by row, or by version and row."""
+        own = weights * self._trained_on
+        first = self.trials.fit(model, truth, own[0])
+        models = [first, *(self.trials.fit(first, truth, each) for each in own[1:])]
+        chances = [chance_of(each, self.trials.features, self._favorable) for each in models]
+        return Versions(models, np.array(chances))
 
-    def decisions(self, fit: CrossFit) -> Flags:
+    def decisions(self, versions: Versions) -> Flags:
         """What `predict` gives, which for some classifiers does not follow their chances."""
-        decisions = np.empty(len(self._fold), bool)
-        for model, rows, features in zip(fit.models, self._held_out, self._features, strict=True):
-            decisions[rows] = model.predict(features) == self._favorable
-        return decisions
+        if is_linear(self.trials.estimator):
+            return versions.chances > 0.5
+        features = self.trials.features
+        return np.array([model.predict(features) == self._favorable for model in versions.models])
+
+    def rates(self, decisions: Flags, yardstick: Yardstick) -> Floats:
+        """The first version's rates on its own rows, plus what the others show such rates to miss.
+
+        That is Burman's corrected cross-validation. The plain kind describes only the other
+        versions, which may put a cluster of like rows on the other side of a cutoff. But the
+        correction is rough for a model that can memorise rows, so that takes the worse of the two.
+        """
+        estimates = [self._strata.rates(np.einsum("vn,vn->n", self.shares, decisions))]
+        if is_linear(self.trials.estimator):
+            return estimates[0]
+        estimates.append(self._strata.rates(self.held_out(decisions)))
+        return max(estimates, key=lambda rates: yardstick.excess(rates).max())
+
+    def held_out(self, values: Any) -> Any:
+        """Each row's value in the version that did not see it."""
+        return values[self._fold + 1, np.arange(len(self._fold))]
 
     @cached_property
     def leanings(self) -> Floats:
-        """Rows x multipliers."""
+        """Versions x rows x multipliers."""
         chances = self.outcome.chances
-        found = (leaning(fit.chances, chances, *rest) for fit, *rest in self._groups)
-        return np.column_stack([np.ones(len(chances)), *found])
+        found = (leaning(versions.chances, chances, *rest) for versions, *rest in self._groups)
+        return np.stack([np.ones(chances.shape), *found], axis=-1)
+
+    @cached_property
+    def held_out_leanings(self) -> Floats:
+        return np.asarray(self.held_out(self.leanings))
 
     def cutoffs(self, multipliers: Floats) -> Floats:
-        """One multiplier alone is a cutoff for every row, and needs no model of the groups."""
+        """Versions x rows. One multiplier alone is a cutoff for all, and needs no group's model."""
         if len(multipliers) == 1:
-            return np.full(len(self._fold), multipliers[0])
+            return np.full(self.shares.shape, multipliers[0])
         return np.asarray(self.leanings @ multipliers)
 
     def rule(self, multipliers: Floats) -> CutoffRule:
-        """The rule with these multipliers, its models trained on every row."""
-
-        def final(fit: CrossFit) -> Any:
-            return self.trials.fit(fit.models[-1], fit.truth, fit.weights)
-
         groups = self._groups if len(multipliers) > 1 else []
-        models = [GroupModel(final(fit), rate, share) for fit, rate, share in groups]
-        return CutoffRule(final(self.outcome), models, multipliers, self._favorable)
+        models = [GroupModel(versions.models[0], *rest) for versions, *rest in groups]
+        return CutoffRule(self.outcome.models[0], models, multipliers, self._favorable)
 
     @cached_property
-    def _groups(self) -> list[tuple[CrossFit, int, float]]:
-        """With each one's rate and share. A rate's leanings sum to zero, so its largest group
-        needs no model."""
+    def _groups(self) -> list[tuple[Versions, int, float]]:
+        """With each one's rate and share. A rate's leanings sum to zero, so where all groups are
+        tuned the largest needs no model."""
         strata, found = self._strata, []
-        is_largest = np.arange(strata.n_groups) == strata.sizes.argmax(axis=1)[:, None]
-        for rate, group in progress(np.argwhere(self._tuned & ~is_largest), "Modelling groups"):
+        is_implied = np.arange(strata.n_groups) == strata.sizes.argmax(axis=1)[:, None]
+        is_implied &= self._tuned.all(axis=1, keepdims=True)
+        for rate, group in progress(np.argwhere(self._tuned & ~is_implied), "Modelling groups"):
             is_member = strata.cell // 2 == group
             weights = strata.weights * AMONG[rate][strata.cell % 2]
-            fit = self.cross_fit(self._group_classifier(is_member, weights), is_member, weights)
-            found.append((fit, rate, strata.sizes[rate, group] / strata.sizes[rate].sum()))
+            versions = self.fit(self._group_classifier(is_member, weights), is_member, weights)
+            found.append((versions, rate, strata.sizes[rate, group] / strata.sizes[rate].sum()))
         return found
 
     def _group_classifier(self, is_member: Flags, weights: Floats) -> Any:
         """Whichever kind of model tells the group best in the first fold."""
-        cells, n_folds = (2 * self._fold + is_member)[weights > 0], len(self._held_out)
-        rows = np.bincount(cells, minlength=2 * n_folds).reshape(-1, 2)
-        if (rows.sum(axis=0) - rows).min() < _FEWEST_TO_LEARN:
+        sides = np.column_stack([is_member, ~is_member]) * (weights > 0)[:, None]
+        if (self._trained_on @ sides.astype(float)).min() < _FEWEST_TO_LEARN:
             return DummyClassifier()
 
         def squared_error(model: Any) -> float:
-            fitted = self.trials.fit(model, is_member, weights * (self._fold != 0))
-            chances, first = chance_of(fitted, self._features[0], self._favorable), self._fold == 0
-            return float(weights[first] @ (chances - is_member[first]) ** 2)
+            fitted = self.trials.fit(model, is_member, weights * self._trained_on[1])
+            rows = np.flatnonzero(self._fold == 0)
+            chances = chance_of(fitted, take(self.trials.features, rows), self._favorable)
+            return float(weights[rows] @ (chances - is_member[rows]) ** 2)
 
         kinds = group_classifiers(self.trials.estimator)
         return min(kinds, key=squared_error) if len(kinds) > 1 else kinds[0]

@@ -104,9 +104,13 @@ def group_classifiers(estimator: Any) -> list[Any]:
     linear = default_classifier()
     if takes_frames(estimator):
         linear = make_pipeline(FrameEncoder(), linear)
-    is_linear = isinstance(estimator, LogisticRegression)
-    may_do_better = hasattr(estimator, "predict_proba") and not (is_linear or is_frozen(estimator))
-    return [linear, estimator] if may_do_better else [linear]
+    if is_linear(estimator) or is_frozen(estimator) or not hasattr(estimator, "predict_proba"):
+        return [linear]
+    return [linear, estimator]
+
+
+def is_linear(estimator: Any) -> bool:
+    return isinstance(estimator, LogisticRegression)
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -132,7 +136,7 @@ def weight_argument(estimator: Any) -> str:
 
 
 def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats) -> Any:
-    if is_frozen(estimator) or (weights == 1).all():
+    if (weights == 1).all():
         return estimator.fit(X, y)
     # Routing would refuse the weights unless the user had asked for them at every step.
     with config_context(enable_metadata_routing=False):

@@ -8,7 +8,7 @@ import pandas as pd
 from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
 from fairdisc_plugins._utils.estimators import as_named_frame, as_seed
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing._inputs import (
     Labels,
@@ -19,7 +19,7 @@ from fairdisc_plugins.preprocessing._inputs import (
     target_columns,
     weighted,
 )
-from fairdisc_plugins.preprocessing._models import choose_classifier
+from fairdisc_plugins.preprocessing._models import choose_classifier, is_frozen
 from fairdisc_plugins.preprocessing._remover import removal_steps
 from fairdisc_plugins.preprocessing._strata import Strata
 from fairdisc_plugins.preprocessing._trials import Trials
@@ -56,6 +56,8 @@ def removal_path(
     >>> removal_path(X, y, sensitive="sex").index[:3].tolist()
     ['original', 'unaware', 'without relationship']
     """
+    if is_frozen(estimator):
+        raise DefinitionError("A FrozenEstimator cannot be trained again with fewer columns.")
     seed, frame = as_seed(random_state), as_named_frame(None, X)
     table = frame_table(frame)
     base, values = read_weights(frame, table.n_rows, sample_weight), label_array(y, table.n_rows)
@@ -63,13 +65,14 @@ def removal_path(
     groups = find_groups(weighted(frame, table, base), names, group_bins)
     group, truth = table.group_of_rows(groups), labels.is_favorable(values)
     min_rows = check_count("min_group_rows", min_group_rows)
-    places = Strata.of(group, truth, base, len(groups), min_rows).shuffled_places(seed)
+    no_group = np.zeros(len(groups), bool)
+    places = Strata.of(group, truth, base, no_group, min_rows).shuffled_places(seed)
     place = places * check_number("test_size", test_size, 0, 1)
     is_test = np.floor(place + test_size) > np.floor(place)
     train, test = (np.flatnonzero(side & (base > 0)) for side in (~is_test, is_test))
     if not len(test) or len(set(truth[train])) < 2:
         raise DataError(f"A test_size of {test_size:g} leaves too few rows on one side.")
-    strata = Strata.of(group[test], truth[test], base[test], len(groups), min_rows)
+    strata = Strata.of(group[test], truth[test], base[test], no_group, min_rows)
 
     target = target_columns(table, y)
     proxies = find_proxies(

@@ -11,17 +11,19 @@ import pandas as pd
 from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.preprocessing._cutoffs import (
+    CutoffRule,
     tilted_weights,
     untilted_chances,
 )
 from fairdisc_plugins.preprocessing._folds import Folds
 from fairdisc_plugins.preprocessing._goal import Yardstick
+from fairdisc_plugins.preprocessing._models import FrameEncoder
 from fairdisc_plugins.preprocessing._steering import Steering
 
 BUDGET_SLACK = 0.05
 """How far the share selected may be from a fixed one, as a part of it."""
 _LEAST_SKILL, _LEAST_VARIETY = 0.25, 0.1
-_PATH_STEPS, _MOST_REFITS = 16, 10
+_PATH_STEPS, _MOST_REFITS = 16, 15
 _CLOSE_ENOUGH = 0.2
 
 
@@ -32,13 +34,13 @@ class Point:
     excess: float
     """How far past the goal it is."""
     allowance: float
-    multipliers: Floats
+    rule: CutoffRule
+    encoder: FrameEncoder
+    mean_tilt: float
+    """Of the weights that stand for the rule."""
 
 
 class Search(ABC):
-    best_folds: Folds
-    """Only the best point's are kept, as each holds its features."""
-
     def __init__(self, yardstick: Yardstick) -> None:
         self.yardstick = yardstick
         self.points: list[Point] = []
@@ -120,7 +122,7 @@ class Search(ABC):
     def _walk(
         self, steering: Steering, start: Floats, must_tilt: bool
     ) -> Iterator[tuple[Floats, Flags]]:
-        """Multipliers to try, each with the held-out decisions under them."""
+        """Multipliers to try, each with every version's decisions under them."""
 
     def _tune(self, folds: Folds, removed: tuple[str, ...]) -> None:
         steering = Steering(folds, self.yardstick, folds.outcome.chances)
@@ -135,8 +137,8 @@ class Search(ABC):
     def _record(
         self, folds: Folds, removed: tuple[str, ...], multipliers: Floats, decisions: Flags
     ) -> Point:
-        yardstick, cutoffs = self.yardstick, folds.cutoffs(multipliers)
-        rates = yardstick.strata.rates(decisions)
+        yardstick, cutoffs = self.yardstick, folds.cutoffs(multipliers)[0]
+        rates = folds.rates(decisions, yardstick)
         scores, excess = yardstick.scores(rates), float(yardstick.excess(rates).max())
         near_constant = self._is_near_constant(scores)
         row = {
@@ -147,10 +149,11 @@ class Search(ABC):
             "near_constant": near_constant,
             "meets": excess <= 0 and not near_constant,
         }
-        self.points.append(point := Point(row, excess, yardstick.allowance(rates), multipliers))
-        if point is self.best:
-            self.best_folds = folds
-        return point
+        rule, encoder = folds.rule(multipliers), folds.trials.encoder
+        tilt = tilted_weights(cutoffs, multipliers[0], yardstick.strata.truth)
+        mean_tilt = float(np.average(tilt, weights=yardstick.strata.weights))
+        self.points.append(Point(row, excess, yardstick.allowance(rates), rule, encoder, mean_tilt))
+        return self.points[-1]
 
     def _is_near_constant(self, scores: dict[str, float]) -> bool:
         usual = self.yardstick.goal.selection_rate or self.yardstick.strata.favorable_share
@@ -192,29 +195,31 @@ class WeightSearch(Search):
     ) -> Iterator[tuple[Floats, Flags]]:
         folds, strata, inside = steering.folds, self.yardstick.strata, _CLOSE_ENOUGH / 4
         multipliers = steering.solve(start, inside) if must_tilt else start
-        fit, pace, last_move = folds.outcome, 1.0, None
+        versions, pace, last_move = folds.outcome, 1.0, None
         for _ in progress(range(_MOST_REFITS), "Searching"):
             cutoffs = folds.cutoffs(multipliers)
             weights = tilted_weights(cutoffs, multipliers[0], strata.truth) * strata.weights
             # The total weight must not change, as it sets how hard a model is regularised.
-            weights *= strata.weights.sum() / weights.sum()
-            fit = folds.cross_fit(fit.models[-1], strata.truth, weights)
-            yield multipliers, folds.decisions(fit)
+            weights *= strata.weights.sum() / weights.sum(axis=1, keepdims=True)
+            versions = folds.fit(versions.models[0], strata.truth, weights)
+            yield multipliers, folds.decisions(versions)
             point = self.points[-1]
             is_close = len(multipliers) == 1 or point.excess > -_CLOSE_ENOUGH * point.allowance
             if point.excess <= 0 and is_close and not self.off_budget(point):
                 return
-            implied = untilted_chances(fit.chances, cutoffs, multipliers[0])
+            implied = untilted_chances(versions.chances, cutoffs, multipliers[0])
             steering = replace(steering, chances=implied)
             if len(multipliers) == 1 and point.excess <= 0:
                 proposal = steering.on_budget(multipliers)
             else:
                 proposal = steering.solve(multipliers, inside)
-            move = folds.cutoffs(proposal) - cutoffs
+            move = folds.cutoffs(proposal)[0] - cutoffs[0]
             if last_move is not None and last_move.any():
                 # The secant rule: the part of the last move that is still wanted sets the pace.
                 left = move @ last_move / (last_move @ last_move)
                 pace = float(np.clip(pace / max(1 - left, 0.3), 0.1, 10))
-            multipliers = np.pad(multipliers, (0, len(proposal) - len(multipliers)))
-            multipliers, last_move = multipliers + pace * (proposal - multipliers), move
+            change = proposal - np.pad(multipliers, (0, len(proposal) - len(multipliers)))
+            # Any model follows a cutoff that is the same for every row.
+            change[0] *= pace < 1
+            multipliers, last_move = proposal + (pace - 1) * change, move
             inside *= 1.25 if point.excess > 0 else 1

@@ -24,12 +24,13 @@ class Steering:
     folds: Folds
     yardstick: Yardstick
     chances: Floats
+    """Versions x rows."""
 
     def margins(self, multipliers: Floats) -> Floats:
         return self.chances - self.folds.cutoffs(multipliers)
 
     def rates(self, multipliers: Floats) -> Floats:
-        return self.yardstick.strata.rates(self.margins(multipliers) > 0)
+        return self.folds.rates(self.margins(multipliers) > 0, self.yardstick)
 
     def untilted(self) -> Floats:
         """The one cutoff that would be best if there were no gap to close."""
@@ -42,8 +43,8 @@ class Steering:
         share, weights = self.yardstick.goal.selection_rate, self.yardstick.strata.weights
         if share is None:
             return multipliers
-        levels, level = np.unique(-self.margins(multipliers).round(12), return_inverse=True)
-        taken = np.bincount(level, weights).cumsum()
+        levels, level = np.unique(-self.margins(multipliers).ravel().round(12), return_inverse=True)
+        taken = np.bincount(level, (self.folds.shares * weights).ravel()).cumsum()
         last = np.abs(taken / weights.sum() - share).argmin()
         following = levels[last + 1] if last + 1 < len(levels) else levels[last] + 1e-6
         return np.array([multipliers[0] - (levels[last] + following) / 2, *multipliers[1:]])
@@ -53,7 +54,7 @@ class Steering:
 
         They aim `inside` the goal by that share of its allowance.
         """
-        multipliers = np.pad(start, (0, self.folds.leanings.shape[1] - len(start)))
+        multipliers = np.pad(start, (0, self.folds.leanings.shape[2] - len(start)))
         tried: list[tuple[float, float, Floats]] = []
         pace, last_step, aim = 1.0, np.zeros(len(multipliers)), _CLOSE_ENOUGH / 4
         for _ in range(_MOST_STEPS):
@@ -79,7 +80,8 @@ class Steering:
         cost, and how far cutoffs can move before such foresight fails."""
         yardstick = self.yardstick
         strata, goal = yardstick.strata, yardstick.goal
-        margins, leanings = self.margins(multipliers), self.folds.leanings
+        margins = self.folds.held_out(self.margins(multipliers))
+        leanings = self.folds.held_out_leanings
         width = _width(margins)
         density = np.exp(-0.5 * (margins / width) ** 2) / (width * np.sqrt(2 * np.pi))
         density *= strata.weights

@@ -20,12 +20,17 @@ class Strata:
     cell: Ints
     """For each row, twice its group, plus one if its outcome is favourable."""
     weights: Floats
-    n_groups: int
+    is_excluded: Flags
+    """For each group, whether the user left it out of every gap."""
     min_rows: int
 
     @classmethod
-    def of(cls, group: Ints, truth: Flags, weights: Floats, n_groups: int, min_rows: int) -> Self:
-        return cls(group.astype(np.intp) * 2 + truth, weights, n_groups, min_rows)
+    def of(cls, group: Ints, truth: Flags, weights: Floats, excluded: Flags, min_rows: int) -> Self:
+        return cls(group.astype(np.intp) * 2 + truth, weights, excluded, min_rows)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.is_excluded)
 
     @cached_property
     def truth(self) -> Flags:
@@ -51,11 +56,11 @@ class Strata:
     @cached_property
     def is_judged(self) -> Flags:
         """A rate over a handful of rows is noise, and tuning to it would help nobody."""
-        return self.totals(np.ones(len(self.cell))) >= self.min_rows
+        return (self.totals(np.ones(len(self.cell))) >= self.min_rows) & ~self.is_excluded
 
-    def rates(self, selected: Flags) -> Floats:
+    def rates(self, selected: Floats | Flags) -> Floats:
         """Rates x groups, and zero where there are no rows."""
-        return ratio(self.totals(self.weights * selected), self.sizes)
+        return np.asarray(ratio(self.totals(self.weights * selected), self.sizes).clip(0, 1))
 
     def overall(self, rates: Floats) -> Floats:
         """The selection rate, TPR and FPR of all the groups together."""

@@ -15,6 +15,7 @@ from fairdisc_plugins.preprocessing._models import (
     DefaultClassifier,
     FrameEncoder,
     fit_weighted,
+    is_frozen,
     takes_frames,
 )
 
@@ -57,8 +58,16 @@ class Trials:
         features = self.features if len(rows) == len(truth) else take(self.features, rows)
         y = self.labels.classes[truth[rows].astype(np.intp)]
         try:
+            if is_frozen(fresh):
+                fresh.predict(take(features, np.arange(1)))
+                return fresh
             return fit_weighted(fresh, features, y, weights[rows])
         except (KeyError, ValueError) as error:
+            if is_frozen(fresh):
+                raise DefinitionError(
+                    f"The frozen model failed on the raw columns {listing(self.columns)}: {error} "
+                    "It must take a frame, and is never given a sensitive column."
+                ) from error
             if not takes_frames(model) or isinstance(error, DefinitionError):
                 raise
             raise DefinitionError(

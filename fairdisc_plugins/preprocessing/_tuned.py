@@ -1,6 +1,6 @@
 """The best choice of columns and weights that meets a stated gap."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class TunedDebiaser(CutoffTuner):
         Only columns with a higher proxy score are tried for removal.
     cv
         Folds, stratified by group and label.
+    exclude_groups
+        Groups that are trained on, but left out of the gap, as in the gates.
     min_group_rows
         A rate over fewer rows is not tuned or counted in a gap; `notes_` names such groups.
 
@@ -72,12 +74,6 @@ class TunedDebiaser(CutoffTuner):
 
     _search = WeightSearch
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        super().fit(X, y, sample_weight)
-        given, tilt = self._weights_and_tilt(X, y, sample_weight)
-        self._scale = given.sum() / (given * tilt).sum()
-        return self
-
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, Floats]:
         """The kept columns, and a weight for each row, which includes `sample_weight`."""
         self.fit(X, y, sample_weight)
@@ -85,15 +81,11 @@ class TunedDebiaser(CutoffTuner):
 
     def weights_for(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
         """The training weights of any labelled rows, which need no sensitive column."""
-        given, tilt = self._weights_and_tilt(X, y, sample_weight)
-        return np.asarray(given * tilt * self._scale)
-
-    def _weights_and_tilt(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:
         _, cutoffs = self.rule_.chances_and_cutoffs(self.encode(X))
         truth = self._labels.is_favorable(label_array(y, len(cutoffs)))
-        given = read_weights(self._read(X), len(cutoffs), sample_weight)
+        given = on_scale_of_rows(read_weights(self._read(X), len(cutoffs), sample_weight))
         tilt = tilted_weights(cutoffs, self.rule_.multipliers[0], truth)
-        return on_scale_of_rows(given), tilt
+        return np.asarray(given * tilt / self._mean_tilt)
 
     def _classifier(self, seed: int) -> Any:
         estimator = super()._classifier(seed)

@@ -31,7 +31,7 @@ from fairdisc_plugins.preprocessing._remover import removal_steps
 from fairdisc_plugins.preprocessing._search import CutoffSearch, Point, Search
 from fairdisc_plugins.preprocessing._strata import Strata
 from fairdisc_plugins.preprocessing._trials import Trials
-from fairdisc_plugins.roles import GroupBins, find_groups, list_groups
+from fairdisc_plugins.roles import GroupBins, GroupChoice, find_groups, list_groups
 from fairdisc_plugins.tables import Groups, MemoryTable
 
 MAX_TUNED_GROUPS = 100
@@ -66,6 +66,7 @@ class CutoffTuner(ColumnSelector):
         proxy_threshold: float = 0.1,
         cv: int = 3,
         min_group_rows: int = 30,
+        exclude_groups: Any = (),
         group_bins: GroupBins = None,
         random_state: Any = 0,
     ) -> None:
@@ -85,6 +86,7 @@ class CutoffTuner(ColumnSelector):
         self.proxy_threshold = proxy_threshold
         self.cv = cv
         self.min_group_rows = min_group_rows
+        self.exclude_groups = exclude_groups
         self.group_bins = group_bins
         self.random_state = random_state
 
@@ -105,7 +107,7 @@ class CutoffTuner(ColumnSelector):
             table.group_of_rows(groups)[used],
             labels.is_favorable(values)[used],
             on_scale_of_rows(weights)[used],
-            len(groups),
+            GroupChoice(exclude_groups=self.exclude_groups).is_left_out(groups),
             check_count("min_group_rows", self.min_group_rows),
         )
         if np.bincount(strata.truth, minlength=2).min() < cv:
@@ -116,8 +118,8 @@ class CutoffTuner(ColumnSelector):
 
         def folds_without(removed: list[str]) -> Folds | None:
             kept = [name for name in table.columns if name not in [*sensitive, *removed]]
-            trials, tuned = Trials(estimator, rows, kept, labels), search.yardstick.tuned
-            return Folds(trials, strata, tuned, fold) if trials.has_features else None
+            trials = Trials(estimator, rows, kept, labels)
+            return Folds(trials, search.yardstick, fold) if trials.has_features else None
 
         # Many small products gain little from threads, which stall badly on a busy machine.
         with threadpool_limits(1, user_api="blas"):
@@ -128,9 +130,8 @@ class CutoffTuner(ColumnSelector):
                 for removed in self._removals(measured, sensitive, keep):
                     if search.is_worth_trying(removed) and (folds := folds_without(removed)):
                         search.explore(folds, tuple(removed))
-            if (best := search.best) is None:
-                raise unreachable(search)
-            self.rule_ = search.best_folds.rule(best.multipliers)
+        if (best := search.best) is None:
+            raise unreachable(search)
 
         dropped = [c for c in sensitive if c in table.columns and c not in keep]
         self.removed_ = [*([] if self.keep_sensitive else dropped), *best.scores["removed"]]
@@ -139,8 +140,8 @@ class CutoffTuner(ColumnSelector):
         self.sensitive_, self.notes_ = sensitive, notes + _warn_of_share(search, best)
         self.frontier_ = search.frontier()
         self.best_ = self.frontier_[self.frontier_["chosen"]].iloc[0]
-        self._labels = labels
-        self.encoder_ = None if takes_frames(estimator) else search.best_folds.trials.encoder
+        self.rule_, self._labels, self._mean_tilt = best.rule, labels, best.mean_tilt
+        self.encoder_ = None if takes_frames(estimator) else best.encoder
         return self
 
     def encode(self, X: Any) -> Any:
@@ -174,7 +175,7 @@ class CutoffTuner(ColumnSelector):
             raise DataError(
                 f"There are {n_groups} groups to tune; the limit is {MAX_TUNED_GROUPS}."
             )
-        is_small = ~tuned.all(axis=0)
+        is_small = ~tuned.all(axis=0) & ~yardstick.strata.is_excluded
         small = list_groups(groups.index[is_small].tolist(), groups.counts.rows[is_small], 10)
         return [f"The gap leaves out rates over fewer than {fewest}, in {small}."] if small else []
 

@@ -1,5 +1,6 @@
 """What a smaller gap in a model's decisions would cost in accuracy."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,12 @@ import pandas as pd
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import Plottable
-from fairdisc_plugins.preprocessing import TunedDebiaser, UnreachableGapError, as_sample_weight
+from fairdisc_plugins.preprocessing import (
+    CutoffWarning,
+    DebiasedClassifier,
+    UnreachableGapError,
+    as_sample_weight,
+)
 from fairdisc_plugins.roles import Scope, find_groups, list_groups, read_outcomes
 from fairdisc_plugins.tables import Table
 
@@ -20,7 +26,7 @@ _ROWS, _FEWEST_IN_A_GROUP = 8000, 100
 class TradeOff(Plottable):
     sensitive: str
     frontier: pd.DataFrame
-    """Each choice that `TunedDebiaser` tried. The first only hides the sensitive column."""
+    """Each choice that `DebiasedClassifier` tried. The first only hides the sensitive column."""
     n_rows: int
     majority: float
     """The accuracy of always giving the commoner outcome."""
@@ -61,11 +67,13 @@ def trade_off(
     frame = pd.DataFrame({name: sample.column(name).series.array for name in features})
     frame[sensitive] = sample.group_of_rows(groups).astype(str)
     is_favorable = outcomes.is_favorable[sample.codes([outcomes.coding])[:, 0]]
-    debiaser = TunedDebiaser(sensitive, max_gap=min(GAPS), favorable_label=True, random_state=seed)
+    model = DebiasedClassifier(
+        sensitive=sensitive, max_gap=min(GAPS), favorable_label=True, random_state=seed
+    )
     try:
-        frontier = debiaser.fit(
-            frame, is_favorable, as_sample_weight(sample.counts.weight)
-        ).frontier_
+        with warnings.catch_warnings(category=CutoffWarning, action="ignore"):
+            model.fit(frame, is_favorable, as_sample_weight(sample.counts.weight))
+        frontier = model.debiaser_.frontier_
     except UnreachableGapError as error:
         frontier = error.frontier
     rate = float(sample.counts.shares @ is_favorable)

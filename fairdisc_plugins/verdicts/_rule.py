@@ -67,15 +67,15 @@ class Rule:
             raise DataError(say.first_few(faults) or "There was nothing to compare.")
         found = self.assess(evidence)
         if np.isnan(found.values).any():
-            raise DataError(say.first_few(faults) or "A comparison has no value.")
+            raise DataError(say.first_few(faults) or "A comparison could not be computed.")
         hidden = found.rests_on_blanks(surely=True) & ~found.is_small
         if hidden.any() and not found.fails.any():
             clause = found.describe_blanks(int(hidden.argmax()))
             faults.append(say.sentence(f"{clause}, and filling them could change the verdict"))
         if faults:
             verdict = self.conclude(found)
-            failure = f"What could be compared fails too. {verdict.reason}" * bool(verdict.n_failed)
-            raise DataError(say.joined(say.first_few(faults), failure))
+            failure = f"The rest of the data fails the gate. {verdict.reason}"
+            raise DataError(say.joined(say.first_few(faults), failure * bool(verdict.n_failed)))
         return found
 
     def conclude(self, found: Assessment) -> Verdict:
@@ -104,7 +104,7 @@ class Rule:
         ]
         if len(failed):
             words = [self._failure(clause, first, evidence), lead.example]
-            words.append(_others(found, failed, "Also failing", "fail"))
+            words.append(_others(found, failed, "These fail too", "fail"))
             return replace(verdict, outcome="fail", reason=say.joined(*words))
         if len(undecided):
             if found.rests_on_blanks()[kept[0]]:
@@ -112,7 +112,7 @@ class Rule:
             else:
                 rows, advice = _rows_needed(found, undecided[:_MOST_NAMED])
             words = [self._indecision(clause, first, found), lead.example]
-            words += [_others(found, undecided, "Also undecided", "are undecided"), advice]
+            words += [_others(found, undecided, "These are undecided too", "are undecided"), advice]
             verdict = replace(verdict, outcome="inconclusive", rows_needed=rows)
             words.append(say.first_few(unjudged))
         else:

@@ -19,7 +19,7 @@ def joined(*sentences: str) -> str:
 
 def first_few(sentences: Sequence[str]) -> str:
     n_more = len(sentences) - _MOST_SENTENCES
-    more = f"The same goes for {counted(n_more, 'more part')}." if n_more > 0 else ""
+    more = f"The data has {counted(n_more, 'more such problem')}." if n_more > 0 else ""
     return joined(*sentences[:_MOST_SENTENCES], more)
 
 
@@ -35,7 +35,7 @@ def p_value(value: float) -> str:
 
 def rows_needed(rows: int | None, if_alike: int | None, is_refitted: bool) -> str:
     if rows is not None:
-        fewer = f", and about {if_alike:,} would do if the groups are alike" if if_alike else ""
+        fewer = f", or about {if_alike:,} if the groups are truly alike" if if_alike else ""
         return f"A batch of about {counted(rows, 'row')} would decide it{fewer}."
     return joined(
         f"A batch of about {if_alike:,} rows would pass if the groups are alike."
@@ -53,7 +53,8 @@ def small_groups(groupings: Sequence[ComparedGroups]) -> str:
         for label, rows in zip(groups.labels, groups.counts.rows, strict=True)
         if rows < MIN_GROUP_ROWS
     ]
-    return f"Little can be told about {listing(small, 3, quote=False)}." if small else ""
+    names = listing(small, 3, quote=False)
+    return f"There are too few rows to say much about {names}." if small else ""
 
 
 def too_few_groups(groups: ComparedGroups) -> str:

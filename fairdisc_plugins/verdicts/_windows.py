@@ -73,7 +73,7 @@ def judge_windows(
         if found.fails.any():
             if not any(_is_mended(found, size, later, strict, evidence_of) for later in seen):
                 return Pooled(_judged(yearly, found), size)
-            remark = "Earlier batches failed, and these are clearly better."
+            remark = "Earlier batches failed, but the latest ones are clearly better."
         elif n_clean == len(seen):
             n_clean += 1
         seen.append(_Window(size, found))
@@ -95,7 +95,7 @@ def judge_windows(
         is_suspect = window.size <= chosen.size and plain.assess(window.found.evidence).fails.any()
         if is_blank or (is_suspect and (window is not chosen or window.found.is_small.any())):
             verdict = _judged(yearly, window.found)
-            doubt = "Some groups may differ, but not yet beyond the chance of a year of checks."
+            doubt = "Some groups may differ, but chance alone gives such gaps in a year of checks."
             is_told = verdict.outcome == "inconclusive"
             reason = verdict.reason if is_told else say.joined(doubt, verdict.reason)
             return Pooled(replace(verdict, outcome="inconclusive", reason=reason), window.size)
@@ -105,7 +105,8 @@ def judge_windows(
 
 def _judged(yearly: Rule, found: Assessment) -> Verdict:
     verdict = yearly.conclude(found)
-    allowance = "The test allows for a year of checks." * (verdict.outcome != "pass")
+    allowance = "The test is set to keep false alarms rare over a year of checks."
+    allowance *= verdict.outcome != "pass"
     return replace(verdict, reason=say.joined(verdict.reason, allowance))
 
 

@@ -18,6 +18,7 @@ from fairdisc_plugins.preprocessing import (
     TunedDebiaser,
     UnreachableGapError,
     default_classifier,
+    removal_path,
 )
 
 
@@ -155,3 +156,63 @@ def test_the_solver_for_wide_data_gives_the_same_model(monkeypatch):
     assert solvers == ["newton-cholesky", "newton-cg"]
     assert wide.get_params() == default_classifier().get_params()
     assert wide.predict_proba(X) == pytest.approx(narrow.predict_proba(X), abs=0.02)
+
+
+def test_sampling_weights_give_one_model_at_any_scale():
+    X, y = made_up(3000)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    small, large = (
+        TunedDebiaser("g").fit_transform(X, y, scaled)[1]
+        for scaled in (weights / weights.sum(), weights * 1000)
+    )
+    np.testing.assert_allclose(small, large, rtol=1e-6)
+    assert small.mean() == pytest.approx(1)
+    path = removal_path(X, y, sensitive="g", sample_weight=weights / weights.sum())
+    assert path["accuracy"]["original"] > 0.85
+
+
+def test_an_excluded_group_is_trained_on_but_not_in_the_gap():
+    X, y = made_up(6000)
+    model = DebiasedClassifier(sensitive="g", max_gap=0.02, exclude_groups=[2]).fit(X, y)
+    X, _ = made_up(30000, seed=1)
+    rates = pd.Series(model.predict(X)).groupby(X["g"]).mean()
+    assert abs(rates[0] - rates[1]) < 0.05 < rates[2] - rates[0]
+    assert not model.notes_
+
+
+def test_a_proxy_that_only_trees_can_find_is_offset():
+    def draw(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        g, merit, a = rng.integers(2, size=n_rows), *rng.normal(size=(2, n_rows))
+        # The groups differ in how far `a` is from zero, on either side.
+        X = pd.DataFrame({"g": g, "merit": merit, "a": a + 4 * g * rng.choice([-1, 1], n_rows)})
+        return X, 2 * merit + 2 * g + rng.normal(size=n_rows) > 1
+
+    trees = HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=8, learning_rate=0.3)
+    model = DebiasedClassifier(trees, sensitive="g", keep="a").fit(*draw(6000, 0))
+    X, y = draw(30000, 1)
+    assert demographic_parity_difference(y, model.predict(X), sensitive_features=X["g"]) < 0.08
+    assert model.score(X, y) > 0.78
+
+
+@pytest.mark.parametrize("max_gap", [0.3, 0.45, 0.6])
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_that_disagree_on_a_cluster_do_not_hide_its_gap(max_gap, seed):
+    """Any useful rule has a gap near 0.9, but a mix of the folds' rules has any gap below it."""
+    rng = np.random.default_rng(seed)
+    g = rng.integers(2, size=2000)
+    X = pd.DataFrame({"g": g, "x": g ^ (rng.random(2000) < 0.05)})
+    with pytest.raises(UnreachableGapError):
+        DebiasedClassifier(sensitive="g", max_gap=max_gap).fit(X, g ^ (rng.random(2000) < 0.1))
+
+
+def test_scores_agree_with_decisions_whichever_label_is_favourable():
+    X, y = made_up(3000)
+    for favorable in 0, 1:
+        model = DebiasedClassifier(sensitive="g", favorable_label=favorable).fit(X, y)
+        predicted = model.predict(X)
+        np.testing.assert_array_equal(model.predict_proba(X).argmax(axis=1), predicted)
+        np.testing.assert_array_equal(model.decision_function(X) > 0, predicted)
+        inner = model.estimator_.predict(model.encoder_.transform(X))
+        np.testing.assert_array_equal(inner, predicted)
+        np.testing.assert_array_equal(model.predict(X.assign(g=0)[::-1])[::-1], predicted)

@@ -41,7 +41,7 @@ def test_a_failure_is_led_by_the_strongest_evidence_and_tells_one_story():
     first = verdict.findings[0]
     assert (first["group_a"], first["value"], verdict.observed) == ("sure", 0.5, 0.5)
     assert f"is 0.500 (interval {first['low']:.3f} to {first['high']:.3f})" in verdict.reason
-    assert "Also failing: 'lowest'" in verdict.reason
+    assert "These fail too: 'lowest'" in verdict.reason
 
 
 def test_small_groups_change_nothing_for_the_large_ones():
