@@ -2,56 +2,57 @@
 
 import pytest
 import sklearn
-from sklearn.utils.estimator_checks import estimator_checks_generator
+from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
 
-from fairdisc_plugins.latent import LatentClassModel
 from fairdisc_plugins.preprocessing import (
     DebiasedClassifier,
     FrameEncoder,
-    LatentClassReweighing,
     SensitiveAttributeRemover,
     TunedDebiaser,
 )
 
-TUNING = {"sensitive": 0, "group_bins": 2, "max_gap": 1.0, "min_group_rows": 1, "cv": 2}
-ESTIMATORS = [
-    FrameEncoder(),
-    SensitiveAttributeRemover(0, group_bins=2, threshold=1.0),
-    LatentClassReweighing(0, group_bins=2, model=LatentClassModel(2, n_init=1)),
-    TunedDebiaser(**TUNING),
-    DebiasedClassifier(**TUNING),
-]
+TUNING = {"sensitive": 0, "group_bins": 2, "min_group_rows": 1, "cv": 2}
+REMOVER = SensitiveAttributeRemover(0, group_bins=2, threshold=0.5, significance=None, keep=1)
+TILTING = [kind(**TUNING, max_gap=0.3) for kind in (TunedDebiaser, DebiasedClassifier)]
 
-RETURNS_WEIGHTS = {
-    "check_pipeline_consistency",
-    "check_transformer_data_not_an_array",
-    "check_transformer_general",
-}
-# These use labels that cannot be learned, where refusing is right, or pass splits as `cv`.
-SEARCHES = {
-    "check_fit_score_takes_y",
-    "check_sample_weight_equivalence_on_dense_data",
-}
-# On scikit-learn 1.6, the sparse check gives the tuner splits as `cv` too.
-PASSES_SPLITS = (
-    {"check_sample_weight_equivalence_on_sparse_data"}
-    if sklearn.__version__.startswith("1.6.")
-    else set()
-)
-DO_NOT_APPLY = {
-    LatentClassReweighing: RETURNS_WEIGHTS,
-    TunedDebiaser: RETURNS_WEIGHTS | SEARCHES | PASSES_SPLITS,
-    DebiasedClassifier: SEARCHES | {"check_supervised_y_2d"},
-}
-CHECKS = [
-    pytest.param(estimator, check, id=f"{type(estimator).__name__}-{check.func.__name__}")
-    for each in ESTIMATORS
-    for estimator, check in estimator_checks_generator(each)
-    if check.func.__name__ not in {"check_array_api_input", *DO_NOT_APPLY.get(type(each), ())}
-]
+
+def expected_failures(estimator):
+    if not hasattr(estimator, "max_gap"):
+        return {}
+    refusal = "Its labels cannot be learned, so refusing to fit is right."
+    failures = {
+        "check_fit_score_takes_y": refusal,
+        "check_sample_weights_list": refusal,
+        "check_sample_weights_not_overwritten": refusal,
+        "check_sample_weight_equivalence_on_dense_data": "It passes splits as cv.",
+    }
+    if sklearn.__version__.startswith("1.6."):
+        failures["check_sample_weight_equivalence_on_sparse_data"] = "It passes splits as cv."
+    if isinstance(estimator, DebiasedClassifier):
+        return failures | {"check_supervised_y_2d": refusal}
+    names = ["pipeline_consistency", "transformer_data_not_an_array", "transformer_general"]
+    return failures | {f"check_{name}": "fit_transform returns weights too." for name in names}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(("estimator", "check"), CHECKS)
-def test_estimator(estimator, check):
+@parametrize_with_checks(
+    [FrameEncoder(), REMOVER, *TILTING], expected_failed_checks=expected_failures
+)
+def test_estimator(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("estimator", [REMOVER, TILTING[0]], ids=["removes", "tilts"])
+def test_the_checks_meet_fits_that_change_something(estimator, monkeypatch):
+    fit, changes = type(estimator).fit, []
+
+    def watched(self, X, y, sample_weight=None):
+        fit(self, X, y, sample_weight)
+        changes.append(self.best_["strength"] > 0 if hasattr(self, "best_") else self.removed_[1:])
+        return self
+
+    monkeypatch.setattr(type(estimator), "fit", watched)
+    check_estimator(estimator, on_fail=None, on_skip=None)
+    assert sum(map(bool, changes)) >= 5

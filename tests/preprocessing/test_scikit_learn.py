@@ -75,7 +75,7 @@ def test_routed_weights_reach_the_search():
         model = DebiasedClassifier(sensitive="group").set_fit_request(sample_weight=True)
         rows = np.arange(len(y))
         [routed] = cross_validate(
-            make_pipeline(model.set_score_request(sample_weight=False)),
+            make_pipeline(model.set_score_request(sample_weight=True)),
             X,
             y,
             cv=[(rows, rows)],
