@@ -28,7 +28,7 @@ def adult():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("FAIRDISC_NO_SKIPS"):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("FAIRDISC_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"Skipped, though FAIRDISC_NO_SKIPS is set: {report.longrepr}"
     return report

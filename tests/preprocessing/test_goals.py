@@ -109,7 +109,7 @@ def test_a_ratio_is_met_and_not_by_far(train, metric, measure, least):
 
 
 def test_confidence_makes_the_true_gap_hold():
-    X, y = population(100_000, [1, 1], 999, n_noise=0)
+    X, _ = population(100_000, [1, 1], 999, n_noise=0)
     held = {None: [], 0.95: []}
     for seed in range(30):
         rows = population(1500, [1, 6], seed, n_noise=0)
