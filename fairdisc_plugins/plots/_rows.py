@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
 from fairdisc_plugins.plots._layout import DASHED, LETTER, legend, titled
@@ -82,12 +83,16 @@ def _row_axes(
     """Axes with a row for each label, the first on top."""
     names = short_labels(labels, longest)
     width += LETTER * max(map(len, names), default=0)
-    ax = new_axes(max(width, 5.4), 1.25 + 0.22 * len(names), ax)
-    ax.set_yticks(range(len(names)), names)
+    if ax is None:
+        ax = new_axes(max(width, 5.4), 1.25 + 0.22 * len(names))
+        # Left to place the axes' labels, Matplotlib would measure every tick's text twice more.
+        ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, ax.figure, y=-0.28))
+        ax.yaxis.set_label_coords(0, 0.5)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, pad=6)
     ax.grid(axis="x", color="#e8ebef")
     ax.set_axisbelow(True)
+    ax.set_yticks(range(len(names)), names)
     return ax
 
 

@@ -11,13 +11,15 @@ import jinja2
 from markupsafe import Markup, escape
 
 from fairdisc_plugins._utils.printable import printable
-from fairdisc_plugins._utils.wording import counted, listing, short
+from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.measures.means._amounts import figure
-from fairdisc_plugins.plots import findings_chart, styled, to_image
+from fairdisc_plugins.plots import intervals_chart, to_image
 from fairdisc_plugins.report._findings import TOPICS, Finding
 from fairdisc_plugins.report._plots import plot
 from fairdisc_plugins.roles import MOST_INDICATOR_LEVELS, MOST_INDICATORS
 from fairdisc_plugins.verdicts import STATUS_WORDS
+
+_COLORS = {"fail": "#a33c00", "inconclusive": "#6d5700", "pass": "#005a8c"}
 
 
 def render(audit: Any) -> str:
@@ -31,11 +33,8 @@ def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
 
 def chart(finding: Finding) -> Markup:
     """The comparisons behind a verdict, led by the one that its reason is about."""
-    topic, scale = TOPICS[finding.check], finding.gate.scale
-    with styled():
-        title = f"{topic.title} by {short(finding.sensitive, 40)}: what decided the verdict"
-        ax: Any = findings_chart(finding.verdict.findings, topic.threshold, None, title, scale)
-    return to_image(ax.figure)
+    threshold = TOPICS[finding.check].threshold
+    return intervals_chart(finding.verdict.findings, threshold, finding.gate.is_floor, _COLORS)
 
 
 def _with_code(text: str) -> Markup:

@@ -30,7 +30,7 @@ def test_the_page_works_offline_with_findings_first(page, report):  # noqa: F811
     page.goto(report.as_uri())
     assert page.locator("h2").all_inner_texts() == SECTIONS
     widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-    assert len(widths) > 10
+    assert len(widths) > 8
     assert min(widths) > 300
     for link in page.locator("a").all():
         assert page.locator(link.get_attribute("href")).count() == 1
@@ -43,10 +43,11 @@ def test_a_sections_sentence_and_chart_are_about_one_finding(page, result, repor
     for finding in result.findings:
         section = page.locator("section", has=page.locator(f"#{finding.check}"))
         assert f"{finding.value:.3f}" in section.inner_text()
-        svg = base64.b64decode(section.locator("img").first.get_attribute("src").partition(",")[2])
-        texts = list(ElementTree.fromstring(svg).itertext())
-        assert next(t for t in texts if re.fullmatch(r"\d\.\d{3}", t)) == f"{finding.value:.3f}"
-        assert any(text.startswith("Threshold") for text in texts)
+        chart, first = section.locator(".findings").first, finding.verdict.findings[0]
+        assert re.search(r"\d\.\d{3}", chart.inner_text())[0] == f"{finding.value:.3f}"
+        dot, limit = (chart.locator(x).first.bounding_box() for x in ("circle", ".threshold"))
+        is_above = first["value"] > finding.gate.limit
+        assert (dot["x"] + dot["width"] / 2 > limit["x"]) == is_above
 
 
 def test_labels_stay_text(page, report):  # noqa: F811
