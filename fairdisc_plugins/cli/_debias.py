@@ -242,6 +242,7 @@ def _show(fix: "Fix", weight_column: str) -> None:
             f"Added {quoted(weight_column)}, from {fix.weights.min():.3g} to "
             f"{fix.weights.max():.3g}. Train with it as the sample weight, not as a feature."
         )
+        say(f"The weights leave {fix.effective_rows:,} effective rows.")
     for name, (before, after) in fix.effects.items():
         say(f"{name}: {before:.3f} before, {after:.3f} after")
     for note in fix.notes:

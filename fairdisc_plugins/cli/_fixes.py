@@ -12,6 +12,7 @@ from fairdisc_plugins._utils.arrays import Flags, Floats
 from fairdisc_plugins._utils.wording import counted, listing, quoted
 from fairdisc_plugins.cli._options import read_labels
 from fairdisc_plugins.errors import DataError
+from fairdisc_plugins.gates import ExpectMaxGroupDiscrepancyToBeBelow
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing import (
     LatentClassReweighing,
@@ -19,10 +20,12 @@ from fairdisc_plugins.preprocessing import (
     TunedDebiaser,
     as_sample_weight,
 )
+from fairdisc_plugins.preprocessing._raking import effective_rows
 from fairdisc_plugins.roles import Scope, choose_scope, default_indicators, read_outcomes
 from fairdisc_plugins.tables import MemoryTable, WeightType, frame_table, summarise_weights
 
 _FORMAT, _VERSION = "fairdisc-changes", 1
+_APART, _HARDLY_LESS = 0.1, 0.9
 _MEASURES = {
     "accuracy": "Held-out accuracy of a linear model",
     "demographic_parity": "Its gap in selection",
@@ -97,11 +100,15 @@ class Fix:
     """Each measure, before and after."""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def effective_rows(self) -> int | None:
+        return None if self.weights is None else round(effective_rows(self.weights))
+
     def keeping(self, columns: list[str]) -> Self:
         if not (kept := [name for name in columns if name in self.removed]):
             return self
         removed = {name: why for name, why in self.removed.items() if name not in kept}
-        note = f"Kept {listing(kept)} for checking. Do not train on what is sensitive."
+        note = f"Kept {listing(kept)} so that you can check the result. Do not train on those."
         return replace(self, removed=removed, notes=[*self.notes, note])
 
     def record(self, job: Job, weight_column: str) -> dict[str, Any]:
@@ -164,6 +171,12 @@ def reweigh(job: Job, by_label: bool = False) -> Fix:
         warnings.filterwarnings("ignore", "The groups overlap")  # It is among the notes.
         _, weights = reweigher.fit_transform(inputs, is_favorable, sample_weight=job.weights)
     before, after = reweigher.discrepancy_before_, reweigher.discrepancy_after_
+    if after > _APART and (after > _HARDLY_LESS * before or _fails(job, reweigher, weights)):
+        raise DataError(
+            f"The groups overlap too little for weights to balance them: the discrepancy is "
+            f"{before:.3f} before and {after:.3f} after, and should be at most {_APART}. Choose "
+            "other --indicators, drop the proxies with --method remove, or merge small groups."
+        )
     return Fix(
         {"indicators": indicators, "by_label": by_label},
         weights=np.asarray(weights, float),
@@ -196,7 +209,7 @@ def tuned(job: Job, max_gap: float = 0.05, metric: Any = "demographic_parity") -
             f"Not reweighted, for lack of {quoted(scope.target)}: {counted(n_unknown, 'row')}."
         )
     first, best = debiaser.frontier_.iloc[0], debiaser.best_
-    reasons = dict.fromkeys(debiaser.removed_, "The most accurate way to meet the gap omits it.")
+    reasons = dict.fromkeys(debiaser.removed_, "The most accurate model within the gap omits it.")
     return Fix(
         {"max_gap": max_gap, "metric": metric, "strength": float(best["strength"])},
         reasons | dict.fromkeys(scope.sensitive, "It is sensitive."),
@@ -209,13 +222,21 @@ def tuned(job: Job, max_gap: float = 0.05, metric: Any = "demographic_parity") -
 FIXES: dict[str, Callable[..., Fix]] = {"remove": remove, "reweigh": reweigh, "tuned": tuned}
 
 
+def _fails(job: Job, reweigher: LatentClassReweighing, weights: Floats) -> bool:
+    """Whether the weighted groups are still apart beyond chance, as a tiny one alone is not."""
+    gate = ExpectMaxGroupDiscrepancyToBeBelow(
+        group_columns=job.scope.sensitive, model=reweigher.model_, threshold=_APART, **job.shared
+    )
+    return gate.run(frame_table(job.frame, weights, "sampling")).verdict.outcome == "fail"
+
+
 def _summary(weights: Floats, column: str) -> dict[str, Any]:
     return {
         "column": column,
         "smallest": float(weights.min()),
         "largest": float(weights.max()),
         "n_zero": int((weights == 0).sum()),
-        "effective_rows": round(float(weights.sum() ** 2 / (weights**2).sum())),
+        "effective_rows": round(effective_rows(weights)),
     }
 
 

@@ -12,7 +12,7 @@ from fairdisc_plugins.gates import (
 from fairdisc_plugins.report import Audit
 
 DRIFT_THRESHOLD = 0.05
-_NOTES = "A pass means no worse than the audited data; it does not mean fair."
+_NOTES = "A pass means that a batch is no worse than the audited data, not that it is fair."
 
 
 def starter_suite_json(audit: Audit) -> str:

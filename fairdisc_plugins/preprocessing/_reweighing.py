@@ -1,10 +1,12 @@
 """Weights that give every group the same latent class shares."""
 
+import copy
 import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from fairdisc_plugins._utils.arguments import Columns, check_number
 from fairdisc_plugins._utils.arrays import Floats, Ints
@@ -38,7 +40,8 @@ class LatentClassReweighing(FrameEstimator):
     indicators
         By default, those of a fitted `model`, or else every other column but identifiers.
     model
-        A `LatentClassModel` or its JSON. A fitted one is used as it is.
+        A `LatentClassModel`, which may be in a `FrozenEstimator`, or its JSON. A fitted one is used
+        as it is, and stays fitted in a clone.
     rake
         Whether to equalise each indicator too. Equal class shares alone leave them apart.
     by_label
@@ -97,15 +100,14 @@ class LatentClassReweighing(FrameEstimator):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Floats]:
         """`X` unchanged, and a weight for each row, which includes `sample_weight`."""
         cap = check_number("max_weight", self.max_weight, low=1)
-        if not isinstance(self.model, LatentClassModel | str | dict | None):
-            raise DefinitionError("model must be a LatentClassModel, or its JSON.")
+        model = _read_model(self.model)
         frame, table, base = self._read_training(X, sample_weight)
         measured = weighted(frame, table, base)
         options: dict[str, Any] = {"groups": self.groups, "group_bins": self.group_bins}
         before = group_discrepancy(
             measured,
-            indicators=self._choose_indicators(table),
-            model=self.model,
+            indicators=self._choose_indicators(table, model),
+            model=model,
             random_state=self.random_state,
             **options,
         )
@@ -169,8 +171,15 @@ class LatentClassReweighing(FrameEstimator):
             raise DataError(f"The fit never saw the group of {counted(n_new, 'row')}.")
         return base * self._raking.factors(_places(group, self._levels(table, y)))
 
-    def _choose_indicators(self, table: MemoryTable) -> Columns | None:
-        knows_them = isinstance(self.model, str | dict) or hasattr(self.model, "columns_")
+    def __sklearn_clone__(self) -> Self:
+        """A fitted `model` stays fitted, or the clone would weigh by classes of its own."""
+        fresh: Self = super().__sklearn_clone__()
+        if isinstance(self.model, LatentClassModel) and hasattr(self.model, "fitted_"):
+            fresh.model = copy.copy(self.model)
+        return fresh
+
+    def _choose_indicators(self, table: MemoryTable, model: Any) -> Columns | None:
+        knows_them = isinstance(model, str | dict) or hasattr(model, "columns_")
         if self.indicators is not None or knows_them:
             return self.indicators
         others = [name for name in table.columns if name not in table.resolve(self.groups)]
@@ -186,6 +195,24 @@ class LatentClassReweighing(FrameEstimator):
             margins.append((self._labels.is_favorable(label_array(y, table.n_rows)) + 0, 2))
         codes = table.codes(self._codings).T
         return margins + [(x, c.n_codes) for x, c in zip(codes, self._codings, strict=True)]
+
+
+def _read_model(given: Any) -> Any:
+    is_frozen = isinstance(given, FrozenEstimator)
+    model = given.estimator if is_frozen else given
+    if not isinstance(model, LatentClassModel | str | dict | None):
+        raise DefinitionError("model must be a LatentClassModel, frozen or not, or its JSON.")
+    if not (isinstance(model, LatentClassModel) and hasattr(model, "fitted_")):
+        if is_frozen:
+            raise DefinitionError("A frozen model must be fitted first.")
+        return model
+    now, then = vars(model.settings()), vars(model.fitted_.settings)
+    if changed := [name for name in now if name != "n_jobs" and now[name] != then[name]]:
+        raise DefinitionError(
+            f"A fitted model is used as it is, so its new {listing(changed)} would have no effect. "
+            "Fit it again, or pass one that is not fitted."
+        )
+    return model
 
 
 def _places(group: Ints, levels: list[tuple[Ints, int]]) -> list[Ints]:

@@ -135,8 +135,13 @@ class Debiased:
             "notes": self.notes,
         }
 
+    def report(self) -> list[str]:
+        """The three parts of what is printed: the changes, the verdicts and the price."""
+        parts = self._changes(), self._verdicts(), [*self._price(), *self.notes]
+        return ["\n".join(lines) for lines in parts]
+
     def __repr__(self) -> str:
-        return "\n".join([*self._changes(), "", *self._verdicts(), "", *self._price(), *self.notes])
+        return "\n\n".join(self.report())
 
     def _write_data(self, path: Path) -> None:
         if self._sheet is None:
@@ -161,14 +166,14 @@ class Debiased:
             before, after = self.effective_rows
             yield (
                 f"Added {quoted(self.weight_columns[0])}, which leaves {after:,.0f} effective rows "
-                f"of {before:,.0f} ({after / before:.0%}). Train with it as the sample weight, not "
+                f"of {before:,.0f} ({after / before:.1%}). Train with it as the sample weight, not "
                 "as a feature."
             )
 
     def _verdicts(self) -> Iterator[str]:
         for place, before, after in self._checks():
             yield replace(after, description=before.description).heading
-            if (before.status, before.observed_value) != (after.status, after.observed_value):
+            if _in_words(before) != _in_words(after):
                 yield f"{_INDENT}Before: {_in_words(before)}. After: {_in_words(after)}."
             changes = self.suite_changes.get(place, {})
             others = [f"{k}={v!r}" for k, v in changes.items() if not k.startswith("weight_")]
@@ -188,4 +193,4 @@ def _summary(check: Check) -> dict[str, Any]:
 
 def _in_words(check: Check) -> str:
     value = check.observed_value
-    return STATUS_WORDS[check.status] + ("" if value is None else f" at {value:.3g}")
+    return STATUS_WORDS[check.status] + ("" if value is None else f" at {round(value, 3) + 0:g}")

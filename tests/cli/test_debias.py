@@ -67,6 +67,17 @@ def test_reweighing_balances_the_groups(folder):
     assert effect["after"] < 0.01 < effect["before"]
 
 
+@pytest.mark.parametrize("overlap", [0.0, 0.002])
+def test_reweighing_that_leaves_the_groups_apart_writes_nothing(folder, overlap):
+    frame = unfair(3000)
+    is_swapped = np.random.default_rng(0).random(3000) < overlap
+    frame["club"] = np.where((frame["sex"] == "M") & ~is_swapped, "in", "out")
+    frame.to_csv("in.csv", index=False)
+    error = refusal("debias", "in.csv", *SEX, "--indicators", "club,grade", "--out", "out.csv")
+    assert "overlap too little" in error
+    assert [path.name for path in folder.iterdir()] == ["in.csv"]
+
+
 def test_reweighing_by_label_passes_the_audit():
     debias(*HIRED, "--method", "reweigh", "--by-label")
     assert "4 checks: 4 pass." in fairdisc("audit", "out.csv", *HIRED, "--weights", WEIGHT).out

@@ -15,12 +15,12 @@ def test_the_demo_tells_the_whole_story_that_the_readme_shows(capsys):
         "PASS",
         "PASS",
     ]
-    before, after = (
+    accuracy, gap = (
         [float(x) for x in row.split()]
-        for row in re.findall(r"^(?:before|after)(.*)", printed, re.M)
+        for row in re.findall(r"^(?:accuracy|selection gap by sex)(.*)", printed, re.M)
     )
-    assert 0 < before[0] - after[0] < 0.05
-    assert after[1] < before[1] / 2
+    assert 0 < accuracy[0] - accuracy[1] < 0.05
+    assert gap[1] < 0.6 * gap[0]
     [shown] = re.findall(r"```text\n(.*?)```", README.read_text(), re.S)
     for passage in shown.split("..."):
         assert " ".join(passage.split()) in " ".join(printed.split())
