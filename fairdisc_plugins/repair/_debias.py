@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairdisc_plugins import files, gates
-from fairdisc_plugins._utils.arguments import Columns, check_number
+from fairdisc_plugins._utils.arguments import Columns, as_list, check_number
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import argument, listing, quoted
 from fairdisc_plugins.errors import DataError
@@ -23,6 +23,7 @@ from fairdisc_plugins.repair._refusal import beyond_repair, out_of_reach
 from fairdisc_plugins.repair._result import Debiased, require_pass
 from fairdisc_plugins.repair._search import Search
 from fairdisc_plugins.repair._trials import Trial
+from fairdisc_plugins.tables import as_table
 
 _MOSTLY_AWAY = 0.5
 
@@ -78,10 +79,12 @@ def debias(
     least = check_number("min_effective_share", min_effective_share, 0, 1)
     given = Suite.of(suite)
     sheet = data if isinstance(data, files.Sheet) else None
+    frame = sheet.frame if sheet else data
+    as_table(frame)  # It says what is wrong with anything that is not data.
     problem = Problem(
-        sheet.frame if sheet else as_pandas(data),
+        as_pandas(frame),
         given.filled(parameters),
-        keep=keep,
+        keep=[*as_list(keep), *as_list(target)],
         predictions=predictions,
         blocking_only=blocking_only,
         weight_column=weight_column,

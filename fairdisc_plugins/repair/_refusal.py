@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from fairdisc_plugins._utils.wording import argument, counted, listing
+from fairdisc_plugins._utils.wording import argument, listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.gates import Check, SuiteResult
 from fairdisc_plugins.repair._parts import judges_model
@@ -85,7 +85,7 @@ def out_of_reach(search: Search, attempt: Candidate, before: SuiteResult) -> Unr
             )
         lines.append(f"{_INDENT}{run.objection or verdict.reason}")
     if rest is not None:
-        others = counted(len(rest.trial.runs), "other data gate")
+        others = "other data gate" + "s" * (len(rest.trial.runs) > 1)
         lost = f", and without {listing(rest.trial.removed)}" * bool(rest.trial.removed)
         lines.append(f"The {others} can pass with {rest.share:.0%} of the effective rows{lost}.")
     needed = attempt.share if attempt.trial.passes else None
@@ -130,7 +130,9 @@ def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
             "Collect more, merge those groups, or leave them out with a row condition."
         )
     columns = dict.fromkeys(x.names.get("column") or x.names.get("indicator") for x in in_the_way)
-    if kept := [name for name in columns if name in problem.named]:
+    if outputs := [name for name in columns if name in problem.outputs]:
+        yield f"To leave a model's outputs out of a scan, add {listing(outputs)} to allowed_columns."
+    if kept := [name for name in columns if name in problem.named and name not in outputs]:
         yield (
             f"A column that the suite names is never removed. To let {listing(kept)} go, take "
             f"{'it' if len(kept) == 1 else 'them'} out of the suite."

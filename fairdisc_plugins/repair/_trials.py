@@ -60,6 +60,9 @@ class Run:
         """Why a pass would not count: because the weights have put something out of sight."""
         if self.first is None or self.judgement.verdict.outcome != "pass":
             return ""
+        scanned = (x.names.get("column") for x in self.first.readings.values() if x.is_open)
+        if outputs := [name for name in dict.fromkeys(scanned) if name in self.splitter.outputs]:
+            return f"It passes only by weighting {listing(outputs)}, which a model gave."
         if lost := [label for label in self.first.judged if label not in self.judged]:
             names = listing(label for _, label in lost)
             counts = " Give the data a row for each person." * (self.by_counts is not None)
