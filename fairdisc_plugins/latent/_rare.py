@@ -12,7 +12,7 @@ RARE = "(rare)"
 
 def without_rare_levels(coding: Categories, profile: Profile) -> Categories:
     """The levels that enough rows have. The others then share the code for unseen values."""
-    rows = np.bincount(coding.encode(profile.values.tolist()), profile.value_rows, coding.n_codes)
+    rows = np.bincount(coding.encode(profile.labels), profile.value_rows, coding.n_codes)
     kept = tuple(
         level for level, n in zip(coding.levels, rows, strict=False) if n >= MIN_NAMED_ROWS
     )

@@ -56,7 +56,7 @@ def likely_sensitive(profiles: Sequence[Profile]) -> list[str]:
             ):
                 continue
             words = words_of(profile.column)
-            labels = set() if is_measure else set(map(label_key, profile.values.tolist()))
+            labels = set() if is_measure else set(map(label_key, profile.labels))
             if words.intersection(names.split()):
                 ranked.append((0, len(words), profile.column))
             elif len(labels.intersection(_LABELS.get(kind, "").split())) > 1:

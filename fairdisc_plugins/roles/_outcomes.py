@@ -187,7 +187,7 @@ def _read(table: Table, column: str, wanted: list[str | None]) -> Outcomes:
     is_known = np.array([*(key not in blanks for key in keys), False, False])
     if not is_known.any():
         raise DataError(f"Column {quoted(column)} has no values.")
-    rows = np.bincount(coding.encode(profile.values.tolist()), profile.value_rows, coding.n_codes)
+    rows = np.bincount(coding.encode(profile.labels), profile.value_rows, coding.n_codes)
     is_favorable = np.array([*(key in wanted for key in keys), False, False])
     return Outcomes(coding, is_favorable, is_known, rows + 0.0)
 

@@ -66,7 +66,7 @@ class Categories(Coding):
     def of(cls, profile: Profile) -> Self:
         """Sorted levels, each under its commonest spelling."""
         spellings: dict[str, list[tuple[float, str, Label]]] = {}
-        for value, weight in zip(profile.values.tolist(), profile.weights.tolist(), strict=True):
+        for value, weight in zip(profile.labels, profile.weights.tolist(), strict=True):
             if (key := label_key(value)) is not None:
                 spellings.setdefault(key, []).append((-weight, repr(value), as_label(value)))
         chosen = [(min(found)[2], len(found)) for found in spellings.values()]

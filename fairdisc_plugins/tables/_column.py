@@ -125,7 +125,7 @@ class Column:
     @cached_property
     def factors(self) -> Factors:
         """Each row's place among the distinct values (-1 for missing), and those values."""
-        if self.kind != "category" and self.series.dtype.kind != "i":
+        if self.kind != "category" and self.series.dtype.kind not in "iu":
             return _factors(*pd.factorize(self.numbers))
         index, values = self.stored_factors
         if self.reading.holds == "text":
@@ -135,7 +135,7 @@ class Column:
         return _factors(np.append(places, -1)[index], values[is_value])
 
     def profile(self, counts: Counts | None) -> Profile:
-        if self.kind != "category" and self.series.dtype.kind != "i":
+        if self.kind != "category" and self.series.dtype.kind not in "iu":
             return self._profile_by_sorting(counts)
         index, values = self.factors
         shifted, distinct = index.astype(np.intp) + 1, len(values)
@@ -143,16 +143,16 @@ class Column:
             found = Counts.of_rows(np.bincount(shifted, minlength=distinct + 1) + 0.0)[1:]
         else:
             found = counts.gather(shifted, (distinct + 1,))[1:]
-        n_rows = float(found.rows.sum())
+        n_rows, whole = float(found.rows.sum()), None
         if self.kind != "category":
             order = np.argsort(values)
-            values, found = values[order].astype(np.float64), found[order]
+            values, found, whole = values[order].astype(np.float64), found[order], values[order]
         elif is_mostly_unique(distinct, n_rows):
             values, found = values[:0], found[:0]
         profile = Profile(self.name, self.kind, values, found.weight, n_rows, distinct, found.rows)
         if self.reading.refusal and (profile.is_identifier or _seldom_repeats(profile)):
             self.reading.check()
-        return replace(profile, is_nested=self.reading.is_nested)
+        return replace(profile, is_nested=self.reading.is_nested, whole=whole)
 
     def encode(self, coding: Coding) -> Ints:
         if isinstance(coding, Bins):

@@ -41,6 +41,13 @@ class Profile:
     """The rows that hold each of `values`."""
     is_nested: bool = False
     """Whether the values are lists or records, which are read only as labels."""
+    whole: NDArray[Any] | None = None
+    """`values` as integers, if they are stored so. Doubles would merge codes past 2**53."""
+
+    @property
+    def labels(self) -> list[Any]:
+        """The values, to be read as labels."""
+        return list((self.values if self.whole is None else self.whole).tolist())
 
     @property
     def is_complete(self) -> bool:

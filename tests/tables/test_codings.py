@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fairdisc_plugins.errors import FairdiscError
 from fairdisc_plugins.latent import LatentClassModel
+from fairdisc_plugins.measures import outcome_rates
 from fairdisc_plugins.tables import Bins, coding_from_json, frame_table
 
 
@@ -74,3 +75,11 @@ def test_a_version_1_model_of_text_levels_scores_as_it_did():
     found = LatentClassModel.from_json(stored.read_text()).predict_proba(rows)[8:14, 0]
     expected = [0.470509252, 0.687437467, 0.858538859, 0.54437972, 0.968021177, 0.277026359]
     np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64"])
+def test_codes_too_large_for_a_double_stay_apart(dtype):
+    codes = [2**60, 2**60 + 1, 2**60 + 2]
+    frame = pd.DataFrame({"g": pd.array(codes * 200, dtype), "y": [1, 1, 0] * 200})
+    rates = outcome_rates(frame, groups="g", target="y", favorable_label=1).rates
+    assert rates.to_dict() == dict(zip(codes, [1, 1, 0], strict=True))

@@ -34,7 +34,7 @@ def finer_coding(coding: Coding, profile: Profile) -> Coding:
         return Bins(profile.column, tuple(sorted({*coding.edges, *edges})), coding.dates)
     assert isinstance(coding, Categories)
     found = Categories.of(profile)
-    rows = np.bincount(found.encode(profile.values.tolist()), profile.value_rows, found.n_codes)
+    rows = np.bincount(found.encode(profile.labels), profile.value_rows, found.n_codes)
     new = np.flatnonzero((coding.encode(found.levels) == coding.unseen_code) & (rows[:-2] > 1))
     new = np.sort(new[np.argsort(-rows[new], kind="stable")[:MAX_INDICATOR_LEVELS]])
     return Categories(profile.column, (*coding.levels, *(found.levels[k] for k in new)))
