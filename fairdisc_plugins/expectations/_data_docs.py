@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from fairdisc_plugins.gates._gate import Gate, status_of
+from fairdisc_plugins.plots import intervals_chart
 from fairdisc_plugins.verdicts import STATUS_WORDS
 
 _COLORS = {"pass": "#0b6e4f", "inconclusive": "#8a5a00", "fail": "#b3261e", "unchecked": "#b3261e"}
@@ -18,7 +19,6 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["figure"] = _figure
     return environment.get_template("data_docs.html")
 
 
@@ -30,6 +30,13 @@ def observed_in_words(details: dict[str, Any], observed_value: float | None = No
 def explain(gate: Gate, details: dict[str, Any]) -> str:
     """The verdict in words, its findings as intervals, and what to do next."""
     status, threshold = status_of(details), gate.limit
+    # Data Docs also draws old results again, whose findings have no label or bounds.
+    drawn = [f for f in details.get("findings", []) if "label" in f and f["value"] is not None]
+    chart = (
+        threshold is not None
+        and drawn
+        and intervals_chart(drawn, threshold, gate.is_floor, _COLORS)
+    )
     return _template().render(
         gate=gate,
         details=details,
@@ -37,7 +44,8 @@ def explain(gate: Gate, details: dict[str, Any]) -> str:
         words=STATUS_WORDS,
         colors=_COLORS,
         threshold=threshold,
-        intervals=threshold is not None and _intervals(details, threshold),
+        intervals=chart,
+        n_drawn=len(drawn),
         charts=_bar_charts(gate, details, threshold),
     )
 
@@ -45,20 +53,6 @@ def explain(gate: Gate, details: dict[str, Any]) -> str:
 def _figure(value: float) -> str:
     """As the reason writes it."""
     return f"{value:,}" if isinstance(value, int) else f"{round(value, 3) + 0.0:.3f}"
-
-
-def _intervals(details: Mapping[str, Any], threshold: float) -> dict[str, Any] | None:
-    """The findings, and an axis that holds them. An end that is infinite is stored as null."""
-    # Data Docs also draws old results again, whose findings have no label or bounds.
-    findings = [f for f in details.get("findings", []) if "label" in f and f["value"] is not None]
-    if not findings:
-        return None
-    order = list(STATUS_WORDS)
-    findings[1:] = sorted(findings[1:], key=lambda finding: order.index(finding["verdict"]))
-    marks = [x for f in findings for key in ("low", "value", "high") if (x := f[key]) is not None]
-    low, high = min(*marks, threshold), max(*marks, threshold)
-    margin = 0.08 * (high - low) or 0.1
-    return {"findings": findings, "start": low - margin, "end": high + margin}
 
 
 def _bar_charts(gate: Gate, details: Mapping[str, Any], threshold: float | None) -> list[Any]:
