@@ -42,11 +42,12 @@ class _Adapter(Transformer):  # type: ignore[misc]
         self._options, self._sides = options, None
         if privileged_groups is not None or unprivileged_groups is not None:
             self._sides = Sides(privileged_groups, unprivileged_groups)
-            if options[self._group_parameter] is not None:
-                raise DefinitionError(
-                    f"Give either {self._group_parameter}, or privileged_groups and "
-                    "unprivileged_groups, but not both."
-                )
+            for name in (self._group_parameter, "exclude_groups"):
+                if options.get(name) is not None:
+                    raise DefinitionError(
+                        f"Give either {name}, or privileged_groups and unprivileged_groups, but "
+                        "not both."
+                    )
         super().__init__(
             **options, privileged_groups=privileged_groups, unprivileged_groups=unprivileged_groups
         )
@@ -67,13 +68,14 @@ class _Adapter(Transformer):  # type: ignore[misc]
         return self._transform(folded, reweigh=hasattr(self.estimator_, "weights_for"))
 
     def _fit(self, folded: Folded) -> None:
-        groups = self._options[self._group_parameter]
+        options, (rows, _) = dict(self._options), self._rows(folded, is_training=True)
         if self._sides is not None:
-            groups = self._sides.attributes
-        elif groups is None:
-            groups = list(folded.dataset.protected_attribute_names)
-        estimator = self._wraps(**self._options | {self._group_parameter: groups})
-        self.estimator_ = estimator.fit(*self._rows(folded, is_training=True)[0])
+            options[self._group_parameter] = self._sides.attributes
+            if (rows.X[self._sides.attributes[0]] == NEITHER).any():
+                options["exclude_groups"] = NEITHER
+        elif options[self._group_parameter] is None:
+            options[self._group_parameter] = list(folded.dataset.protected_attribute_names)
+        self.estimator_ = self._wraps(**options).fit(*rows)
         self._fitted_on = _fingerprint(folded)
 
     def _fold_if_fitted(self, dataset: Any) -> Folded:

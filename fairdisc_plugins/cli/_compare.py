@@ -30,7 +30,7 @@ def compare(
     ignore: options.Ignore = None,
     weights: options.Weights = None,
     bins: options.Bins = None,
-    max_gap: Annotated[float, typer.Option(help="The parity gap that 'tuned' aims for.")] = 0.05,
+    max_gap: Annotated[float, typer.Option(help="The parity gap that our tuners aim for.")] = 0.05,
     selection_rate: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="Make every method select this share of the rows."),

@@ -80,7 +80,7 @@ def compare(
     group_bins
         As in `group_discrepancy`.
     max_gap
-        The parity gap that the method `"tuned"` is asked for.
+        The parity gap that the methods `"tuned"` and `"debiased_classifier"` are asked for.
     selection_rate
         Select this share of the held-out rows, those with the best scores, under every method.
         By default each model makes its own decisions.

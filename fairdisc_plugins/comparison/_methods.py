@@ -22,6 +22,7 @@ from fairdisc_plugins.comparison._runs import Dial, Method, Predictions, Prepare
 from fairdisc_plugins.comparison._task import Examples, Split
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing import (
+    DebiasedClassifier,
     FrameEncoder,
     LatentClassReweighing,
     SensitiveAttributeRemover,
@@ -30,7 +31,6 @@ from fairdisc_plugins.preprocessing import (
 )
 
 _N_CONSTRUCTED = 10
-_GAPS = (0.15, 0.1, 0.05, 0.02, 0.01)
 
 
 def _selecting(split: Split, select: Callable[[Examples], pd.DataFrame]) -> Prepared:
@@ -60,8 +60,27 @@ def _latent_reweighing(split: Split, max_weight: float) -> Prepared:
 
 
 def _tuned(split: Split, model: Any, max_gap: float) -> Prepared:
-    tuner = TunedDebiaser(split.sensitive, max_gap=max_gap, estimator=seeded(model, split.seed))
-    return _noting_removals(tuner, split)
+    return _noting_removals(TunedDebiaser(**_tuning(split, model, max_gap)), split)
+
+
+def _debiased_classifier(split: Split, model: Any, max_gap: float) -> Prepared:
+    fitted, train = DebiasedClassifier(**_tuning(split, model, max_gap)), split.train
+    fitted.fit(train.X, train.y, train.weight)
+
+    def predict(rows: Examples) -> Predictions:
+        return Predictions(fitted.predict(rows.X), fitted.decision_function(rows.X))
+
+    prepared = _selecting(split, lambda rows: rows.X[fitted.features_])
+    return replace(prepared, note=" ".join(fitted.notes_), predict=predict)
+
+
+def _tuning(split: Split, model: Any, max_gap: float) -> dict[str, Any]:
+    return {
+        "sensitive": split.sensitive,
+        "estimator": seeded(model, split.seed),
+        "max_gap": max_gap,
+        "selection_rate": split.selection_rate,
+    }
 
 
 def _capuchin(repair: Repair, split: Split) -> Prepared:
@@ -152,7 +171,8 @@ def _fit(estimator: Any, split: Split) -> Prepared:
 def _noting_removals(estimator: Any, split: Split) -> Prepared:
     prepared = _fit(estimator, split)
     removed = [name for name in split.train.X if name not in prepared.X]
-    return replace(prepared, note=f"It removed {listing(removed, 8)}.")
+    notes = [f"It removed {listing(removed, 8)}.", *getattr(estimator, "notes_", [])]
+    return replace(prepared, note=" ".join(notes))
 
 
 def _fairlearn(module: str) -> Any:
@@ -161,6 +181,7 @@ def _fairlearn(module: str) -> Any:
 
 def _built_in(max_gap: float) -> dict[str, Method]:
     pymoo = partial(import_extra, "pymoo.algorithms.moo.nsga2", "compare")
+    gaps = Dial("max_gap", max_gap, (0.15, 0.1, 0.05, 0.02, 0.01), False)
     return {
         MAJORITY: Method(_majority),
         "none": Method(partial(_selecting, select=attrgetter("X"))),
@@ -171,7 +192,8 @@ def _built_in(max_gap: float) -> dict[str, Method]:
         "latent_reweighing": Method(
             _latent_reweighing, dial=Dial("max_weight", 20, (1.5, 3, 6), True)
         ),
-        "tuned": Method(_tuned, per_model=True, dial=Dial("max_gap", max_gap, _GAPS, False)),
+        "tuned": Method(_tuned, per_model=True, dial=gaps),
+        "debiased_classifier": Method(_debiased_classifier, per_model=True, dial=gaps),
         "reweighing": Method(_aif360.reweighing, load=_aif360.algorithms),
         "disparate_impact_remover": Method(
             _aif360.disparate_impact_remover,

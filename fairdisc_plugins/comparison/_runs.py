@@ -91,7 +91,7 @@ def run(
 ) -> list[dict[str, Any]]:
     """A record for each model. A fault in the method is part of the record."""
     split, test = task.split(number, test_size, seed)
-    trial = _Trial(method, task, split, test, selection_rate)
+    trial = _Trial(method, task, replace(split, selection_rate=selection_rate), test)
     records = []
     for model_name, model in models.items():
         record: dict[str, Any] = {"method": name, "model": model_name, "split": number}
@@ -109,10 +109,7 @@ def run(
 class _Trial:
     """Shares a method's work among the models, unless it depends on the model."""
 
-    def __init__(
-        self, method: Method, task: Task, split: Split, test: Examples, selection_rate: float | None
-    ) -> None:
-        self._selection_rate = selection_rate
+    def __init__(self, method: Method, task: Task, split: Split, test: Examples) -> None:
         self._method, self._task, self._split, self._test = method, task, split, test
         self._outcome: tuple[Prepared, dict[str, Any]] | Exception | None = None
         self._unlabelled = replace(test, y=np.zeros_like(test.y), weight=None)
@@ -141,10 +138,10 @@ class _Trial:
         stalled = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         notes = [prepared.note, "The model did not converge." if stalled else None]
         note = " ".join(filter(None, notes)) or None
-        if self._selection_rate is None:
+        if (share := self._split.selection_rate) is None:
             record = record | {"approves": _approves(self._test, decisions)}
         else:
-            decisions = _select_best(scores, self._test.weight, self._selection_rate)
+            decisions = _select_best(scores, self._test.weight, share)
         return record | _metrics(self._test, decisions, scores) | {"seconds": seconds, "note": note}
 
     def _prepare(self, model: Any) -> tuple[Prepared, dict[str, Any]]:

@@ -58,6 +58,8 @@ class Split:
     seed: int
     dataset: Any = None
     """The user's `BinaryLabelDataset`, in whose terms their Transformers were set up."""
+    selection_rate: float | None = None
+    """The share of the held-out rows that will be selected, if that is fixed."""
 
     def unaware(self, rows: Examples) -> pd.DataFrame:
         return rows.X.drop(columns=self.sensitive)

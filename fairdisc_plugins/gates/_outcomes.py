@@ -166,8 +166,8 @@ class ExpectPredictionGapToBeBelow(OutcomeGate):
         "of {group_columns}."
     )
     advice = (
-        "To narrow this gap, retrain the model with `DebiasedClassifier`, and aim a little inside "
-        "the threshold. Then look at every gap again, as closing one can open another."
+        "To narrow this gap, retrain the model with `DebiasedClassifier`, giving it this threshold "
+        "and `confidence=0.95`. Then look at every gap again, as closing one can open another."
     )
     scale = "a gap of 0, or a ratio of 1, is the same rate"
     topics = (

@@ -152,6 +152,27 @@ def test_only_the_attributes_that_the_groups_name_are_sensitive(by_race_and_sex)
     assert crossed.metadata["fairdisc"]["removed"][:3] == ["sex", "race", "relationship"]
 
 
+def test_rows_in_neither_group_do_not_count_in_the_tuned_gap(by_race_and_sex):
+    """Men of these two races are alike, and only the women, who are in neither group, differ."""
+    men = {
+        "privileged_groups": [{"sex": 1, "race": 1}],
+        "unprivileged_groups": [{"sex": 1, "race": 3}],
+    }
+    fitted = TunedDebiaser(**men, max_gap=0.1, min_group_rows=20).fit(by_race_and_sex).estimator_
+    assert fitted.frontier_["demographic_parity"].iloc[0] < 0.1
+
+
+def test_the_estimators_own_options_pass_through(by_race_and_sex):
+    train = TunedDebiaser(**SIDES, min_ratio=0.8, selection_rate=0.3).fit_transform(by_race_and_sex)
+    model = default_classifier().fit(train.features, train.labels.ravel(), train.instance_weights)
+    predicted = train.copy()
+    predicted.labels = model.predict(train.features)[:, None]
+    predicted.instance_weights = by_race_and_sex.instance_weights
+    metric = BinaryLabelDatasetMetric(predicted, **SIDES)
+    assert metric.base_rate() == pytest.approx(0.3, abs=0.03)
+    assert metric.disparate_impact() > 0.76
+
+
 def test_the_tuned_gap_is_between_the_two_sides(by_race_and_sex):
     train = TunedDebiaser(**CROSSED, max_gap=0.06).fit_transform(by_race_and_sex)
     assert not {"sex", "race"} & set(train.feature_names)

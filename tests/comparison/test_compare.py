@@ -82,7 +82,7 @@ def test_it_finds_which_methods_need_the_sensitive_column(everything):
     "method",
     [
         *["remover", "tuned", "reweighing", "correlation_remover", "exponentiated_gradient"],
-        *["capuchin", "capuchin_mf", "nsga2_fair"],
+        *["capuchin", "capuchin_mf", "nsga2_fair", "debiased_classifier"],
     ],
 )
 def test_methods_narrow_a_gap_that_unawareness_leaves(everything, method):
@@ -146,6 +146,13 @@ def test_a_fixed_rate_selects_the_best_scores(seen):
     expected = [0.1, np.mean(best == y_test), ratio]
     assert found[["selection_rate", "accuracy", "dp_ratio"]].tolist() == pytest.approx(expected)
     assert "selects the 10% of rows" in result.table()
+
+
+def test_our_tuners_aim_at_the_fixed_rate():
+    methods = ["unawareness", "tuned", "debiased_classifier"]
+    result = quick(applicants(4000), methods, selection_rate=0.15, max_gap=0.04)
+    gaps = result.summary["dp_gap"].xs("linear", level="model")
+    assert gaps[methods[1:]].max() < 0.07 < 0.14 < gaps["unawareness"]
 
 
 def test_a_fixed_rate_holds_under_weights_and_ties_fall_by_lot():
