@@ -1,4 +1,4 @@
-"""The tables in docs/comparing.md: every method on Adult and on COMPAS.
+"""The tables and pictures in docs/comparing.md: every method on Adult and on COMPAS.
 
 Scores are kept in the folder, so a run that is stopped goes on where it left off.
 """
@@ -17,6 +17,8 @@ from fairdisc_plugins.comparison import METHODS, Comparison, compare
 DATA_SETS = {"adult": (adult_by_sex, 3), "compas": (compas_by_race, 10)}
 MODELS = ["linear", "boosted"]
 TEST_SIZE = 0.4
+ON_FRONTIER = ["unawareness", "remover", "tuned", "debiased_classifier", "reweighing"]
+ON_FRONTIER += ["correlation_remover", "exponentiated_gradient"]
 
 
 def scores(folder, name, method, split):
@@ -31,6 +33,12 @@ def scores(folder, name, method, split):
         path,
         dtype={"needs_sensitive": "boolean", "note": object, "error": object, "approves": object},
     )
+
+
+def draw_frontier(folder):
+    data, task = compas_by_race()
+    result = compare(data, **task, methods=ON_FRONTIER, models="linear", frontier=True)
+    result.plot().savefig(folder / "frontier-compas.png", dpi=110)
 
 
 def markdown(cells):
@@ -55,6 +63,8 @@ def main():
         for model in MODELS:
             print(f"\n{name}, {model}\n\n{markdown(result.cells(model))}")
         print(*(line for line in result.table().splitlines() if ": " in line), sep="\n")
+    if "compas" in arguments.data and set(ON_FRONTIER) <= set(arguments.methods):
+        draw_frontier(arguments.folder)
 
 
 if __name__ == "__main__":

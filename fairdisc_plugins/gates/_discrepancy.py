@@ -63,8 +63,8 @@ class ExpectMaxGroupDiscrepancyToBeBelow(GroupsGate):
     sentence = "No two groups of {group_columns} may have a discrepancy above {threshold}."
     advice = (
         "Find out whether the difference is real or comes from how the data was collected, and "
-        "test any model on each group separately. To balance the data, weight the rows with "
-        "`fairdisc debias --method reweigh` or `LatentClassReweighing`."
+        "test any model on each group separately. To balance the data, run "
+        "`fairdisc debias` with this suite, or use `LatentClassReweighing`."
     )
     scale = "0 is alike, 1 is no overlap"
     topics = (

@@ -53,8 +53,8 @@ class LabelGate(OutcomeGate):
 
     advice = (
         "Ask whether the outcome was decided and recorded fairly, as a model trained on it is "
-        "likely to repeat the gap. To narrow the gap in a model's decisions, use "
-        "`fairdisc debias --method tuned` or `DebiasedClassifier`."
+        "likely to repeat the gap. To reweigh the data, run `fairdisc debias` with this suite. To "
+        "narrow the gap in a model's decisions, use `DebiasedClassifier`."
     )
     bar_charts: ClassVar = {"rates": Bars("Share of each group with the favourable outcome")}
 

@@ -53,9 +53,9 @@ class ExpectNoIndirectSensitiveAttributes(ScanGate):
         "No column may stand in for {sensitive_columns} with a proxy score above {threshold}."
     )
     advice = (
-        "Dropping the sensitive column is not enough. Remove its proxies too, with "
-        "`fairdisc debias --method remove` or `SensitiveAttributeRemover`, or list those that you "
-        "have reviewed and need in the gate's `allowed_columns`."
+        "Dropping the sensitive column is not enough. To deal with its proxies too, run "
+        "`fairdisc debias` with this suite, or use `SensitiveAttributeRemover`. If you have "
+        "reviewed a proxy and need it, list it in the gate's `allowed_columns`."
     )
     scale = "0 is unrelated, 1 is a copy"
     topics = (
