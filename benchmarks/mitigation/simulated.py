@@ -13,6 +13,7 @@ def population(n_rows, shares, seed, signal=1.0, intercept=-0.3, skill=1.0, n_no
     angle = 2 * np.pi * group / len(shares)
     merit, a, b, *noise = rng.normal(size=(3 + n_noise, n_rows))
     a, b = a + signal * np.cos(angle) / 2, b + signal * np.sin(angle) / 2
-    X = pd.DataFrame({"group": group, "merit": merit, "a": a, "b": b})
+    others = {f"x{j}": x for j, x in enumerate(noise)}
+    X = pd.DataFrame({"group": group, "merit": merit, "a": a, "b": b, **others})
     chance = expit(intercept + skill * (1.2 * merit + 0.8 * a + 0.5 * b + 0.3 * (group == 0)))
-    return X.assign(**{f"x{j}": x for j, x in enumerate(noise)}), rng.random(n_rows) < chance
+    return X, rng.random(n_rows) < chance

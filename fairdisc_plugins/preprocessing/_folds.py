@@ -76,7 +76,7 @@ class Folds:
     def leanings(self) -> Floats:
         """Versions x rows x multipliers."""
         chances = self.outcome.chances
-        found = (leaning(versions.chances, chances, *rest) for versions, *rest in self._groups)
+        found = (leaning(fit.chances, chances, rate, share) for fit, rate, share in self._groups)
         return np.stack([np.ones(chances.shape), *found], axis=-1)
 
     @cached_property
@@ -91,7 +91,7 @@ class Folds:
 
     def rule(self, multipliers: Floats) -> CutoffRule:
         groups = self._groups if len(multipliers) > 1 else []
-        models = [GroupModel(versions.models[0], *rest) for versions, *rest in groups]
+        models = [GroupModel(fit.models[0], rate, share) for fit, rate, share in groups]
         return CutoffRule(self.outcome.models[0], models, multipliers, self._favorable)
 
     @cached_property

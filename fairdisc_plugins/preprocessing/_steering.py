@@ -56,7 +56,8 @@ class Steering:
         """
         multipliers = np.pad(start, (0, self.folds.leanings.shape[2] - len(start)))
         tried: list[tuple[float, float, Floats]] = []
-        pace, last_step, aim = 1.0, np.zeros(len(multipliers)), _CLOSE_ENOUGH / 4
+        last_step: Floats = np.zeros(len(multipliers))
+        pace, aim = 1.0, _CLOSE_ENOUGH / 4
         for _ in range(_MOST_STEPS):
             multipliers = self.on_budget(multipliers)
             rates = self.rates(multipliers)
@@ -65,7 +66,7 @@ class Steering:
             merit = self.yardstick.goal.merit(self.yardstick.scores(rates))
             tried.append((max(excess.max(), 0), -merit, multipliers))
             step, cost, width = self._step(multipliers, excess + aim * allowance)
-            length = np.sqrt(step @ cost @ step) / width
+            length = float(np.sqrt(step @ cost @ step)) / width
             if excess.max() <= 0 and length < 0.1 and excess.max() > -_CLOSE_ENOUGH * allowance:
                 break
             # Small groups' rates move in jumps, so a near miss is mended by aiming further in.
