@@ -1,6 +1,6 @@
 """What is to be repaired: the data, the suite, and how its data gates stand at the start."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,15 @@ class DataGate:
 def evidence_of(judgement: Judgement) -> Evidence:
     evidence: Evidence = judgement.result.evidence(getattr(judgement.gate, "metric", None))
     return evidence
+
+
+def _with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """As `assign`, which warns of a wide frame whose columns were read one by one."""
+    if not columns:
+        return frame
+    joined = pd.concat([frame, pd.DataFrame(columns, index=frame.index)], axis=1)
+    joined.attrs = frame.attrs
+    return joined
 
 
 class Problem:
@@ -171,7 +180,7 @@ class Problem:
 
     def repaired(self, removed: Sequence[str], weights: dict[str, Floats]) -> pd.DataFrame:
         labels = [label for label in self.frame.columns if str(label) in removed]
-        return self.frame.drop(columns=labels).assign(**weights)
+        return _with_columns(self.frame.drop(columns=labels), weights)
 
     def _base(self, column: str | None) -> Floats:
         if column is None:
@@ -184,5 +193,5 @@ class Problem:
         everyone = np.arange(self.table.n_rows)
         if condition is None:
             return everyone, self.table
-        chosen = rows_where(self.frame.assign(**{_POSITION: everyone}), condition)
+        chosen = rows_where(_with_columns(self.frame, {_POSITION: everyone}), condition)
         return chosen[_POSITION].to_numpy(), frame_table(chosen.drop(columns=_POSITION))

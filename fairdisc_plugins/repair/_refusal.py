@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
 from fairdisc_plugins._utils.wording import argument, listing
 from fairdisc_plugins.errors import DataError
@@ -13,7 +12,7 @@ from fairdisc_plugins.gates import Check, SuiteResult
 from fairdisc_plugins.repair._parts import judges_model
 from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.repair._search import Candidate, Search
-from fairdisc_plugins.repair._trials import Run, Trial, effective_share
+from fairdisc_plugins.repair._trials import Run
 from fairdisc_plugins.verdicts import STATUS_WORDS
 
 
@@ -111,7 +110,7 @@ def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidat
         if search.counts(alone):
             others.append(run)
         else:
-            tried = [*_eased(alone, search.least_share).runs, run]
+            tried = [*search.eased(alone).trial.runs, run]
             sign = -1 if run.own.gate.is_floor else 1
             runs.append(min(tried, key=lambda x: np.nan_to_num(sign * x.worst_bound, nan=np.inf)))
     if not others:
@@ -119,7 +118,7 @@ def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidat
     rest = search.of(others).best() if runs else attempt
     if search.counts(rest):
         return runs, rest
-    return [*runs, *(x for x in _eased(rest, search.least_share).runs if not x.passes)], None
+    return [*runs, *(x for x in search.eased(rest).trial.runs if not x.passes)], None
 
 
 def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
@@ -129,9 +128,9 @@ def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
             "Some groups have so few rows that their bounds would be too wide even with no gap. "
             "Collect more, merge those groups, or leave them out with a row condition."
         )
-    columns = dict.fromkeys(x.names.get("column") or x.names.get("indicator") for x in in_the_way)
+    columns = dict.fromkeys(name for run in runs for name in run.open_columns)
     if outputs := [name for name in columns if name in problem.outputs]:
-        yield f"To leave a model's outputs out of a scan, add {listing(outputs)} to allowed_columns."
+        yield f"To keep a model's outputs from a scan, add {listing(outputs)} to allowed_columns."
     if kept := [name for name in columns if name in problem.named and name not in outputs]:
         yield (
             f"A column that the suite names is never removed. To let {listing(kept)} go, take "
@@ -145,15 +144,6 @@ def does_not_pass(checks: Sequence[Check], where: str) -> UnreachableSuiteError:
         lines += [check.heading, f"{_INDENT}{check.reason}"]
     rows = [[x.description, None, None, x.observed_value, None, x.status] for x in checks]
     return UnreachableSuiteError("\n".join(lines), _table(rows))
-
-
-def _eased(candidate: Candidate, share: float) -> Trial:
-    """The same weights, drawn towards one until they leave this share of the effective rows."""
-    trial, factors = candidate.trial, candidate.trial.factors
-    if factors is None or candidate.share >= share:
-        return trial
-    power = brentq(lambda x: effective_share(trial.problem, factors**x) - share + 1e-9, 0, 1)
-    return trial.with_changes(trial.removed, factors**power)
 
 
 def _table(rows: list[list[object]]) -> pd.DataFrame:

@@ -6,6 +6,8 @@ What is left is the share of the feature columns times the share of the effectiv
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from scipy.optimize import brentq
+
 from fairdisc_plugins import gates
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.measures import find_proxies
@@ -54,14 +56,17 @@ class Search:
         if first.passes:
             return Candidate(first, Limits([]))
         limits = Limits.first(first)
-        start = self._without_proxies(first)
+        start = first
+        while (leaner := self._without_proxies(start, start)) is not None:
+            start = leaner
         best = self._weighed(Candidate(start, limits))
         # Weights can make a proxy of a column, or widen its bounds.
-        while not best.trial.passes and (more := self._removable(best.trial)):
-            start = start.with_changes((*start.removed, *more), None)
-            best = self._weighed(Candidate(start, limits))
+        while (leaner := self._without_proxies(start, best.trial)) is not None:
+            start, best = leaner, self._weighed(Candidate(leaner, limits))
         if not self.counts(best):
-            return best
+            if not self.counts(eased := self.eased(best)):
+                return best
+            best = eased
         for column in progress(best.trial.removed[::-1], "Trying to keep columns"):
             best = self._keeping([column], best)
         # Weights that serve several columns at once may be worth it, though not for any one.
@@ -70,28 +75,35 @@ class Search:
     def counts(self, candidate: Candidate) -> bool:
         return candidate.trial.passes and candidate.share >= self.least_share
 
-    def _without_proxies(self, trial: Trial) -> Trial:
-        while more := self._removable(trial):
-            trial = trial.with_changes((*trial.removed, *more), None)
-        return trial
+    def eased(self, candidate: Candidate) -> Candidate:
+        """The same weights, drawn towards one until they leave the least effective share."""
+        trial, factors = candidate.trial, candidate.trial.factors
+        if factors is None or candidate.share >= self.least_share:
+            return candidate
 
-    def _removable(self, trial: Trial) -> list[str]:
-        """The proxies, worst first, or else what leaks most. One feature always stays."""
-        runs = [x for x in trial.runs if isinstance(x.own.gate, SCANS) and not x.passes]
-        named = [
-            reading.names.get("column")
-            for run in runs
-            for reading in run.readings.values()
-            if reading.is_open
-        ]
-        free = [
-            x for x in self.problem.table.columns if x not in {*self.problem.kept, *trial.removed}
-        ]
-        found = [x for x in dict.fromkeys(named) if x in free]
+        def spare(part: float) -> float:
+            return effective_share(self.problem, 1 + part * (factors - 1)) - self.least_share
+
+        part = max(brentq(spare, 0, 1) - 1e-6, 0)
+        return replace(candidate, trial=trial.with_changes(trial.removed, 1 + part * (factors - 1)))
+
+    def _without_proxies(self, start: Trial, seen: Trial) -> Trial | None:
+        """`start` without the proxies that `seen` shows, or else without what leaks most.
+        A scan that is left nothing to read cannot pass, so then the weakest of them stays."""
+        runs = [run for run in seen.runs if isinstance(run.own.gate, SCANS) and not run.passes]
+        free = set(self.problem.table.columns) - self.problem.kept - set(start.removed)
+        found = [name for run in runs for name in run.open_columns if name in free]
         if not found and free:
-            found = [x for run in runs for x in _leaking(run) if x in free][:1]
-        left = [x for x in self.problem.features if x not in trial.removed]
-        return found[:-1] if set(left) <= set(found) else found
+            found = [name for run in runs for name in _leaking(run) if name in free][:1]
+        found = list(dict.fromkeys(found))
+        for more in filter(None, (found, found[:-1])):
+            leaner = start.with_changes((*start.removed, *more), None)
+            if all(
+                new.is_blind <= old.is_blind
+                for new, old in zip(leaner.runs, start.runs, strict=True)
+            ):
+                return leaner
+        return None
 
     def _keeping(self, columns: Sequence[str], best: Candidate) -> Candidate:
         removed = tuple(x for x in best.trial.removed if x not in columns)

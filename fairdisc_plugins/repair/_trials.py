@@ -60,8 +60,7 @@ class Run:
         """Why a pass would not count: because the weights have put something out of sight."""
         if self.first is None or self.judgement.verdict.outcome != "pass":
             return ""
-        scanned = (x.names.get("column") for x in self.first.readings.values() if x.is_open)
-        if outputs := [name for name in dict.fromkeys(scanned) if name in self.splitter.outputs]:
+        if outputs := [name for name in self.first.open_columns if name in self.splitter.outputs]:
             return f"It passes only by weighting {listing(outputs)}, which a model gave."
         if lost := [label for label in self.first.judged if label not in self.judged]:
             names = listing(label for _, label in lost)
@@ -84,6 +83,18 @@ class Run:
             for label, is_small in zip(groups.labels, groups.is_small, strict=True)
             if not is_small
         ]
+
+    @property
+    def open_columns(self) -> list[str]:
+        """The indicators or scanned columns that keep it from passing, worst first."""
+        names = (reading.names for reading in self.readings.values() if reading.is_open)
+        return list(filter(None, dict.fromkeys(x.get("column", x.get("indicator")) for x in names)))
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether there is a part that it cannot judge, which no weights can change."""
+        is_checked = self.judgement.verdict.outcome != "unchecked"
+        return not is_checked or bool(self._assessed[0].evidence.unjudged)
 
     @property
     def worst_bound(self) -> float:
