@@ -1,6 +1,7 @@
 """Timing and reporting for the benchmarks."""
 
 import ctypes
+import os
 import re
 import sys
 import time
@@ -8,6 +9,14 @@ from pathlib import Path
 
 ABOUT = 1.15
 """The slack in "at most about ten times"."""
+
+
+def clock():
+    """In seconds. With `--cpu` on the command line, it is this process's and its children's."""
+    if "--cpu" not in sys.argv:
+        return time.perf_counter()
+    spent = os.times()
+    return time.process_time() + spent.children_user + spent.children_system
 
 
 def best_time(work, repeat=3):

@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import fairdisc_plugins as fair
-from benchmarks.harness import ABOUT, Targets
+from benchmarks.harness import ABOUT, Targets, clock
 from benchmarks.width.shapes import Shape, draw_frame
 from benchmarks.workloads import ADULT_INDICATORS, adult_workload, categorical_mixture, to_codes
 from fairdisc_plugins.datasets import load_adult
@@ -111,7 +110,7 @@ def latent_fit_of_adult(n_rows, n_classes):
     return partial(fair.LatentClassModel(n_classes).fit, frame)
 
 
-def least_time(clock, work):
+def least_time(work):
     times = []
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         start = clock()
@@ -120,20 +119,14 @@ def least_time(clock, work):
     return Timing(min(times), getattr(result, "log_likelihood_", None))
 
 
-def processor_time():
-    children = os.times()
-    return time.process_time() + children.children_user + children.children_system
-
-
 def serve():
     """Answer each line of the input, which names some work, with its timing."""
     warnings.simplefilter("ignore")
-    clock = processor_time if "--cpu" in sys.argv else time.perf_counter
     # This compiles the kernels, and loads every library.
     fair.audit(load_adult().head(650), sensitive="sex", target="income").to_html()
     for line in sys.stdin:
         name, *arguments = json.loads(line)
-        print(json.dumps(least_time(clock, globals()[name](*arguments))), flush=True)
+        print(json.dumps(least_time(globals()[name](*arguments))), flush=True)
 
 
 def side(folder, flags):

@@ -1,6 +1,8 @@
-"""python -m benchmarks.width [WORD ...] [--shapes 1k 100k ...] [--no-cold] [--no-peers]
+"""python -m benchmarks.width [WORD ...] [--parts gates ...] [--shapes 1k 100k ...] [--quick]
 
-With words, only the work whose name holds one is timed. The peers need `pip install dython`.
+With words, only the work whose name holds one is timed. `--quick` takes a few shapes, and leaves
+out the cold runs and the peers, as `--no-cold` and `--no-peers` do. The peers need
+`pip install dython`. `--cpu` counts processor time, for a machine that is busy.
 """
 
 import argparse
@@ -13,10 +15,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import ABOUT, Targets, peak_megabytes, reset_peak
+from benchmarks.harness import ABOUT, Targets, clock, peak_megabytes, reset_peak
 from benchmarks.width.shapes import SHAPES, TEN_TIMES, Data
-from benchmarks.width.work import WORK, applies, first_run, fits
+from benchmarks.width.work import PARTS, WORK, applies, first_run, fits
 
+QUICK_SHAPES = ["1k", "100k", "50-columns"]
 ENOUGH_SECONDS, MOST_RUNS = 1.0, 5
 MEMORY_NOISE_MB = 8
 
@@ -32,9 +35,9 @@ class Cost(NamedTuple):
 
 def run_once(prepare, data):
     work = prepare(data)
-    held, start = reset_peak(), time.perf_counter()
+    held, start = reset_peak(), clock()
     work()
-    return Cost(time.perf_counter() - start, peak_megabytes() - held)
+    return Cost(clock() - start, peak_megabytes() - held)
 
 
 def warm(*prepares, data, least_runs=1):
@@ -85,11 +88,17 @@ def check_growth(targets, title, smaller, larger):
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("words", nargs="*")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--cold", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--cpu", action="store_true")
+    if parser.parse_args().quick:
+        parser.set_defaults(shapes=QUICK_SHAPES, cold=False, peers=False)
     options, targets, costs = parser.parse_args(), Targets(), {}
-    names = [name for name in WORK if any(word in name for word in options.words or [""])]
+    names = [name for part in options.parts for name in PARTS[part]]
+    names = [name for name in names if any(word in name for word in options.words or [""])]
     if not names:
         sys.exit(f"Nothing is named so. The names are: {', '.join(WORK)}.")
     warnings.simplefilter("ignore")

@@ -18,6 +18,18 @@ def groupby_outcomes(data):
     return lambda: data.frame.groupby(["group", "hired"]).size()
 
 
+def groupby_moments(data):
+    return lambda rows=data.outputs: rows.groupby("group")["pay"].agg(["mean", "var"])
+
+
+def groupby_ranks(data):
+    return lambda rows=data.outputs: rows.groupby("group")["score"].rank()
+
+
+def groupby_days(data):
+    return lambda rows=data.outputs: rows.groupby(["day", "group"])[["hired", "pay"]].mean()
+
+
 def json_round_trip(data):
     return lambda text=data.baseline: json.dumps(json.loads(text))
 

@@ -1,6 +1,8 @@
 """The tables that every piece of work is timed on, and what is made from them beforehand."""
 
+import tempfile
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +57,17 @@ def draw_frame(shape):
     return pd.DataFrame(columns | {"hired": hired + 0, "decided": decided + 0})
 
 
+def pooled_gates():
+    from fairdisc_plugins import gates
+
+    return [
+        gates.ExpectOutcomeRatioToBeAbove(
+            group_columns="group", target_column="hired", favorable_label=1
+        ),
+        gates.ExpectMeanRatioToBeAbove(group_columns="group", target_column="pay", threshold=0.9),
+    ]
+
+
 class Data:
     def __init__(self, shape, folder):
         self.shape, self.folder = shape, folder
@@ -63,6 +76,38 @@ class Data:
         self.X, self.y = self.frame[["group", *self.features]], self.frame["hired"]
         # Among many groups, chance alone spreads the rates by more than 0.1.
         self.max_gap = 0.1 if shape.n_groups == 2 else 0.2
+
+    @cached_property
+    def outputs(self):
+        """The rows with a model's score, an amount, a stratum and one of 30 days."""
+        rng, n_rows = np.random.default_rng(1), self.shape.n_rows
+        return self.frame.assign(
+            score=rng.beta(2 + self.y, 3 - self.y),
+            pay=rng.lognormal(10 + 0.2 * self.y, 0.5),
+            job=pd.Series([f"job {k}" for k in range(20)]).array.take(
+                rng.integers(20, size=n_rows)
+            ),
+            day=np.datetime64("2027-01-01") + rng.integers(30, size=n_rows),
+        )
+
+    @property
+    def even_shares(self):
+        return {f"g{k}": 1 / self.shape.n_groups for k in range(self.shape.n_groups)}
+
+    @property
+    def searched(self):
+        return ["group", *self.features[:7]]
+
+    def new_path(self, name):
+        return Path(tempfile.mkdtemp(dir=self.folder), name)
+
+    @cached_property
+    def history(self):
+        """A store with a batch for each day."""
+        fair.run_suite_by(
+            self.outputs, pooled_gates(), "day", history=(path := self.new_path("h.db"))
+        )
+        return path
 
     @cached_property
     def result(self):
@@ -105,9 +150,15 @@ class Data:
 
     @cached_property
     def csv(self):
+        return self._as_csv(self.frame.drop(columns="decided"))
+
+    @cached_property
+    def outputs_csv(self):
+        return self._as_csv(self.outputs)
+
+    def _as_csv(self, frame):
         import pyarrow
         import pyarrow.csv
 
-        rows = pyarrow.Table.from_pandas(self.frame.drop(columns="decided"))
-        pyarrow.csv.write_csv(rows, path := self.folder / "rows.csv")
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame), path := self.new_path("rows.csv"))
         return str(path)

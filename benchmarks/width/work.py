@@ -1,8 +1,8 @@
 """The work to time. Imports wait until they are needed, so that a cold run pays only its own."""
 
 import io
-import json
 import math
+import shutil
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -15,11 +15,12 @@ from typing import NamedTuple
 import fairdisc_plugins as fair
 from benchmarks.harness import peak_megabytes
 from benchmarks.width import peers
-from benchmarks.width.shapes import Data, Shape
+from benchmarks.width.shapes import Data, Shape, pooled_gates
 
 ANY = Shape(math.inf, math.inf, math.inf)
 NARROW = Shape(100_000, 9, 2)
 TRAINING = Shape(1_000_000, 500, 63)
+REPAIRING = Shape(1_000_000, 500, 2)
 
 
 class Work(NamedTuple):
@@ -85,6 +86,51 @@ def gaps(data):
     )
 
 
+def on_outputs(function):
+    """Work on the rows that have a model's outputs, which are made before the clock starts."""
+    return lambda data: partial(function, data.outputs, data)
+
+
+def within_strata(rows, _):
+    return fair.outcome_rates(rows, **OUTCOME, strata="job").judge()
+
+
+def cddl(rows, _):
+    return fair.label_bias(rows, **OUTCOME, strata="job").judge(0.1, metric="CDDL")
+
+
+def means(rows, _):
+    return fair.mean_gaps(rows, groups="group", target="pay").judge(0.9)
+
+
+def scores(metric, rows, _):
+    return fair.score_gaps(rows, **OUTCOME, score="score").judge(0.05, metric=metric)
+
+
+def shares(data):
+    return fair.group_shares(data.frame, groups="group", expected=data.even_shares).judge()
+
+
+def subgroups(data):
+    return fair.find_subgroups(data.frame, columns=data.searched, target="hired").judge()
+
+
+def audit_of_a_model(rows, _):
+    roles = {"sensitive": "group", "target": "hired", "favorable_label": 1, "score": "score"}
+    return fair.audit(rows, **roles, prediction="decided", ignore=["day", "pay"]).to_html()
+
+
+def gates_to_repair(data):
+    """The true ratio is 0.91. With few rows, not even equal rates could be shown to pass 0.95."""
+    gates, least = package("gates"), 0.95 if data.shape.n_rows >= 10_000 else 0.87
+    return [
+        gates.ExpectOutcomeRatioToBeAbove(**OUTCOME_COLUMNS, threshold=least),
+        gates.ExpectMaxGroupDiscrepancyToBeBelow(
+            group_columns="group", indicator_columns=data.features[:6], threshold=0.1
+        ),
+    ]
+
+
 def audit(data):
     return fair.audit(data.frame, sensitive="group", target="hired", ignore="decided").to_html()
 
@@ -122,7 +168,18 @@ FUNCTIONS = {
     "outcome_rates": Work(call(outcomes), peers.groupby_outcomes),
     "label_bias": Work(call(label_bias), peers.groupby_outcomes),
     "prediction_gaps": Work(call(gaps), peers.groupby_outcomes, peers.metric_frame),
+    "outcome_rates, within strata": Work(on_outputs(within_strata), peers.groupby_outcomes),
+    "label_bias, CDDL": Work(on_outputs(cddl), peers.groupby_outcomes),
+    "mean_gaps": Work(on_outputs(means), peers.groupby_moments),
+    **{
+        f"score_gaps, {metric}": Work(on_outputs(partial(scores, metric)), peers.groupby_ranks)
+        for metric in ("auc", "calibration")
+    },
+    "group_shares": Work(call(shares), peers.groupby_outcomes),
+    "find_subgroups": Work(call(subgroups)),
     "audit": Work(call(audit)),
+    "audit, of a model": Work(on_outputs(audit_of_a_model)),
+    "debias": Work(call(lambda d: fair.debias(d.frame, gates_to_repair(d))), largest=REPAIRING),
     "removal_path": Work(
         call(lambda d: package("preprocessing").removal_path(d.X, d.y, sensitive="group")),
         largest=TRAINING,
@@ -243,8 +300,8 @@ def outcome_gate(name, function, **arguments):
     return gate(name, call(function), lambda _: OUTCOME_COLUMNS | arguments, "frame")
 
 
-def two_gates():
-    gates = package("expectations")
+def two_gates(module="expectations"):
+    gates = package(module)
     return [
         gates.ExpectNoIndirectSensitiveAttributes(
             sensitive_columns="group", target_column="hired", threshold=0.9
@@ -297,23 +354,80 @@ GATES = {
         metric="worst",
         threshold=0.1,
     ),
+    "mean gate": gate(
+        "ExpectMeanRatioToBeAbove",
+        on_outputs(means),
+        lambda _: {"group_columns": "group", "target_column": "pay", "threshold": 0.9},
+        "outputs",
+    ),
+    "score gate": gate(
+        "ExpectScoreGapToBeBelow",
+        on_outputs(partial(scores, "auc")),
+        lambda _: OUTCOME_COLUMNS | {"score_column": "score", "metric": "auc", "threshold": 0.05},
+        "outputs",
+    ),
+    "shares gate": gate(
+        "ExpectGroupSharesToMatch",
+        call(shares),
+        lambda data: {"group_columns": "group", "expected": data.even_shares},
+    ),
+    "subgroup gate": gate(
+        "ExpectNoDisadvantagedSubgroups",
+        call(subgroups),
+        lambda data: {"columns": data.searched, "target_column": "hired", "favorable_label": 1},
+        "frame",
+    ),
     "run_suite": Work(call(lambda d: package("expectations").run_suite(d.frame, two_gates()))),
 }
 
 
-def command(arguments, largest=ANY, bare=peers.read_csv):
+def copy_of_history(data):
+    return shutil.copy(data.history, data.new_path("history.db"))
+
+
+def next_batch(data):
+    options = {"history": copy_of_history(data), "batch": "2027-01-31"}
+    return partial(fair.run_suite, data.outputs, pooled_gates(), **options)
+
+
+def backfill(data):
+    history = data.new_path("history.db")
+    return partial(fair.run_suite_by, data.outputs, pooled_gates(), "day", history=history)
+
+
+HISTORY = {
+    "run_suite, after 30 batches": Work(next_batch, peers.groupby_moments),
+    "run_suite_by, 30 days": Work(backfill, peers.groupby_days),
+    "history_page": Work(lambda d: partial(package("report").history_page, d.history), None),
+}
+
+
+def command(arguments, largest=ANY, bare=peers.read_csv, codes=(None, 0)):
     def run(words):
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             code = package("cli").app(list(map(str, words)), standalone_mode=False)
-        assert not code, words
+        assert code in codes, words
 
     return Work(lambda data: partial(run, arguments(data)), bare, largest=largest)
 
 
+def suite_file(data, gates):
+    (path := data.new_path("suite.json")).write_text(package("gates").Suite.of(gates).to_json())
+    return path
+
+
 def check(data):
-    suite = {"expectations": [gate.configuration.to_json_dict() for gate in two_gates()]}
-    (path := data.folder / "suite.json").write_text(json.dumps(suite))
-    return ["check", data.csv, "--suite", path]
+    return ["check", data.csv, "--suite", suite_file(data, two_gates("gates"))]
+
+
+def check_by_day(data):
+    options = ["--by", "day", "--history", data.new_path("history.db")]
+    return ["check", data.outputs_csv, "--suite", suite_file(data, pooled_gates()), *options]
+
+
+def debias_to_suite(data):
+    suite = suite_file(data, gates_to_repair(data))
+    return ["debias", data.csv, "--suite", suite, "--out", data.new_path("fixed.csv")]
 
 
 def init(data):
@@ -328,6 +442,11 @@ NO_DATA = {"largest": Shape(1000), "bare": None}
 
 COMMANDS = {
     "fairdisc check": command(check),
+    "fairdisc check --by --history": command(check_by_day, codes=(None, 0, 1)),
+    "fairdisc history": command(
+        lambda d: ["history", d.history, "--out", d.folder / "out.html"], bare=None
+    ),
+    "fairdisc debias --suite": command(debias_to_suite, REPAIRING),
     "fairdisc audit": command(lambda d: ["audit", d.csv, *ROLES, "--out", d.folder / "out.html"]),
     "fairdisc debias": command(
         lambda d: ["debias", d.csv, *ROLES, "--max-gap", d.max_gap, "--out", d.folder / "x.csv"],
@@ -338,7 +457,15 @@ COMMANDS = {
     "fairdisc demo": command(lambda _: ["demo"], **NO_DATA),
 }
 
-WORK = FUNCTIONS | BETWEEN_GROUPS | ESTIMATORS | ADAPTERS | GATES | COMMANDS
+PARTS = {
+    "functions": FUNCTIONS | BETWEEN_GROUPS,
+    "estimators": ESTIMATORS,
+    "adapters": ADAPTERS,
+    "gates": GATES,
+    "history": HISTORY,
+    "commands": COMMANDS,
+}
+WORK = {name: work for part in PARTS.values() for name, work in part.items()}
 
 
 def fits(shape, largest):
