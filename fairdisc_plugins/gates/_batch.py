@@ -36,7 +36,6 @@ class Batch:
         wanted: dict[Table, list[list[str]]] = {}
         for gate in gates:
             with suppress(Exception):
-                gate.check_ready()
                 if columns := gate.copy(update=_NOT_COUNTED).needed_columns():
                     names = (table := gate.open(self)).resolve(columns)
                     wanted.setdefault(table, []).append(names)

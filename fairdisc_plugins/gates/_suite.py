@@ -20,6 +20,10 @@ _SUITE_KEYS = ("name", "expectations", "suite_parameters", "meta", "notes", "id"
 _BESIDE_ARGUMENTS = ("severity", "description", "notes", "meta")
 _BOOKKEEPING = ("id", "rendered_content", "success_on_last_run", "expectation_context")
 _ARGUMENTS_OF_GX = {"batch_id", "catch_exceptions", "condition_parser", "result_format", "windows"}
+_FAULTS = {
+    "value_error.extra": "It has no argument '{name}'.",
+    "value_error.missing": "It needs the argument '{name}'.",
+}
 
 
 def through_gx() -> ModuleType:
@@ -74,7 +78,10 @@ class Entry:
             elif wanted in values:
                 arguments[name] = values[wanted]
             elif wanted.isidentifier():
-                raise DefinitionError(f"The suite needs a value for {quoted(wanted)}.")
+                raise DefinitionError(
+                    f"The suite needs a value for {quoted(wanted)}. Give it with --param "
+                    f"{wanted}=VALUE, or in Python with parameters={{{wanted!r}: VALUE}}."
+                )
             else:
                 arguments[name] = through_gx().evaluate(wanted, values)
         return replace(self, stored={**self.stored, "kwargs": arguments})
@@ -170,8 +177,13 @@ def building(suite: object) -> Iterator[None]:
         cause = " ".join(str(error).split())
         if isinstance(error, ValidationError):
             # A value that fits no type of a union has an error for each; the first is the usual.
-            faults = {fault["loc"][0]: fault["msg"] for fault in reversed(error.errors())}
-            cause = "; ".join(f"{name}: {text.rstrip('.')}" for name, text in faults.items()) + "."
+            faults = {fault["loc"][0]: fault for fault in reversed(error.errors())}
+            cause = " ".join(
+                _FAULTS.get(fault["type"], "{name}: {text}.").format(
+                    name=name, text=fault["msg"].rstrip(".")
+                )
+                for name, fault in faults.items()
+            )
         raise DefinitionError(
             f"Suite {quoted(suite)} holds an expectation that is not valid. {cause}"
         ) from None

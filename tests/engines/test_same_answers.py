@@ -105,8 +105,11 @@ MEASURES = {
 
 @pytest.fixture(scope="module", params=["adult", "nonvoters"])
 def study(request):
-    frame = request.getfixturevalue(request.param)
-    if request.param == "adult":
+    return study_of(request.param, request.getfixturevalue(request.param))
+
+
+def study_of(name, frame):
+    if name == "adult":
         s = SimpleNamespace(sex="sex", age="age", target="income", label=">50K", weight=None)
         s.indicators = ["workclass", "marital-status", "hours-per-week", "capital-gain"]
         s.frame = frame.assign(guess=frame["income"].where(frame["age"] < 50, ">50K"))

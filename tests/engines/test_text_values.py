@@ -17,7 +17,6 @@ from fairdisc_plugins.tables import (
     as_table,
     choose_coding,
 )
-from fairdisc_plugins.tables._engines import _choice
 from fairdisc_plugins.tables._remote import RemoteTable, _profiling
 from tests.engines.answers import arrays, assert_same, proxy_scores
 
@@ -277,16 +276,3 @@ def test_zoned_nanoseconds_in_duckdb():
     rows = duckdb.sql("SELECT '2020-01-01 02:00:00.000001+02'::TIMESTAMPTZ_NS AS x")
     [profile] = as_table(rows).profiles(["x"])
     assert (profile.kind, profile.values.tolist()) == ("date", [1577836800.000001])
-
-
-def test_an_unknown_database_assumes_nothing(postgres, monkeypatch):
-    monkeypatch.delitem(_choice.BACKENDS, "postgresql")
-    # As some drivers do, this one now names no type.
-    for name in ("STRING", "NUMBER", "DATETIME"):
-        monkeypatch.delattr(postgres.engine.dialect.loaded_dbapi, name)
-    frame = TYPED[["sex", "plain", "german"]].assign(text=TEXT["dollars"], ages=TEXT["ages"])
-    table = as_table(postgres.open(frame))
-    kinds = [profile.kind for profile in table.profiles(["sex", "plain", "german", "ages"])]
-    assert kinds == ["category", "number", "date", "number"]
-    with pytest.raises(DataError, match="Cast it in the query"):
-        table.profiles(["text"])

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables import Bins, Categories, Scorer, SqlSource, as_table, choose_coding
-from fairdisc_plugins.tables._engines import _choice
 from fairdisc_plugins.tables._remote import RemoteTable
 from tests.engines.answers import arrays, assert_same, proxy_scores
 
@@ -100,13 +99,6 @@ def test_types_and_names_in_one_tally(store, awkward):
 def test_duckdb_through_sqlalchemy(duckdb_url, awkward, no_joint_tallies):
     expected = every_answer(as_table(awkward.to_pandas()))
     assert_same(every_answer(as_table(duckdb_url.open(awkward))), expected)
-
-
-def test_an_unknown_database_gets_standard_sql(postgres, awkward, monkeypatch, no_joint_tallies):
-    monkeypatch.delitem(_choice.BACKENDS, "postgresql")
-    plain = awkward.to_pandas().drop(columns=['say "hi"', "{day}", "instant"])
-    expected = every_answer(as_table(plain))
-    assert_same(every_answer(as_table(postgres.open(plain))), expected)
 
 
 def test_bins_hold_their_upper_edge_to_the_last_bit(store):

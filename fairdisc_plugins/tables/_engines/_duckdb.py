@@ -29,7 +29,7 @@ _STORAGE: dict[str, Storage] = {
     "DATE|TIMESTAMP(_[MN]?S)?": "date",
     "TIMESTAMP(TZ_NS| WITH TIME ZONE)": "instant",
     "INTERVAL": "duration",
-    r"(?s)(STRUCT|MAP|TUPLE)\(.*|.*\]": "nested",
+    r"(?s)(STRUCT|MAP|TUPLE|UNION)\(.*|.*\]|JSON|VARIANT|GEOMETRY.*": "nested",
 }
 
 
@@ -48,10 +48,16 @@ class DuckDB(NanDialect):
         # DuckDB can settle a comparison from a Parquet file's statistics, which leave NaN out.
         return func.isfinite(number)
 
+    def read(self, column: Sql, storage: Storage) -> Sql:
+        value = super().read(column, storage)
+        return sa.collate(value, "C") if storage in ("text", "other") else value
+
     def microseconds(self, column: Sql, storage: Storage) -> Sql:
-        # No function takes a zoned timestamp in nanoseconds.
-        zoned = sa.cast(column, NamedType("TIMESTAMPTZ"))
-        return func.epoch_us(zoned if storage == "instant" else column)
+        if storage == "duration":
+            return func.epoch_us(column)
+        # No function takes a zoned timestamp in nanoseconds, and the cast may round them up.
+        rounded = sa.cast(column, NamedType("TIMESTAMPTZ" if storage == "instant" else "TIMESTAMP"))
+        return func.epoch_us(rounded) - sa.cast(rounded > column, sa.Integer)
 
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
         return func.hash(func.hash(whole(seed), *values)).op("&")(whole(DRAWS - 1))

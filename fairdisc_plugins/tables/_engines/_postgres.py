@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,9 +30,10 @@ _STORAGE: dict[int, Storage] = {
     **dict.fromkeys([1082, 1114], "date"),
     1184: "instant",
     1186: "duration",
-    # Arrays of booleans, integers, text, floats and decimals, and records.
-    **dict.fromkeys([1000, 1005, 1007, 1009, 1015, 1016, 1021, 1022, 1231, 2249], "nested"),
 }
+_NESTED_CATEGORIES = "ACGPR"
+"""Arrays, composites, shapes, records and ranges."""
+_NESTED_NAMES = ["json", "jsonb", "hstore", "xml", "vector", "geometry", "geography"]
 _BYTES = 17
 _SETTINGS = (
     "SELECT set_config('jit', 'off', true), set_config('enable_sort', 'off', true), "
@@ -49,6 +51,11 @@ class PostgreSQL(NanDialect):
 
     def without_nan(self, number: Sql) -> Sql:
         return func.nullif(number, sa.cast(sa.literal_column("'NaN'"), sa.Double))
+
+    def read(self, column: Sql, storage: Storage) -> Sql:
+        # A column's own collation may call different labels equal. The database's never does.
+        value = super().read(column, storage)
+        return sa.collate(value, "default") if storage in ("text", "other") else value
 
     def in_byte_order(self, text: Sql) -> Sql:
         return sa.collate(text, "C")
@@ -90,7 +97,17 @@ class PostgresEngine(DatabaseEngine):
     dialect = PostgreSQL()
 
     def storage(self, position: int) -> Storage:
-        return _STORAGE.get(self._type_codes[position], "other")
+        code = self._type_codes[position]
+        return _STORAGE.get(code) or ("nested" if code in self._nested_types else "other")
+
+    @cached_property
+    def _nested_types(self) -> set[int]:
+        """Users and extensions make types of their own, so only the catalogue knows them all."""
+        types = sa.table("pg_type", schema="pg_catalog")
+        code, category, name = map(sa.column, ("oid", "typcategory", "typname"))
+        is_nested = category.in_(list(_NESTED_CATEGORIES)) | name.in_(_NESTED_NAMES)
+        codes = sa.select(code).select_from(types).where(code.in_(self._type_codes), is_nested)
+        return set(self.fetch(codes)["oid"].to_pylist())
 
     def _column(self, position: int) -> Sql:
         column = super()._column(position)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from uuid import uuid4
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -26,6 +27,7 @@ from fairdisc_plugins.tables._engines._engine import (
 from fairdisc_plugins.tables._faults import engine_errors
 
 _METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+_MARK = 1_234_567_891
 _STORAGE: dict[str, Storage] = {
     "string": "text",
     "boolean": "boolean",
@@ -35,7 +37,7 @@ _STORAGE: dict[str, Storage] = {
     **dict.fromkeys(["date", "timestamp_ntz"], "date"),
     "timestamp": "instant",
     "daytimeinterval": "duration",
-    **dict.fromkeys(["array", "map", "struct"], "nested"),
+    **dict.fromkeys(["array", "map", "struct", "variant"], "nested"),
 }
 
 
@@ -64,7 +66,9 @@ class Spark(NanDialect):
         return func.size(func.collect_set(value))
 
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
-        return func.xxhash64(whole(seed), *values).op("&")(whole(DRAWS - 1))
+        # The hash skips a NULL, so without a mark between values (1, NULL) would be (NULL, 1).
+        marked = (part for value in values for part in (value, whole(_MARK)))
+        return func.xxhash64(whole(seed), *marked).op("&")(whole(DRAWS - 1))
 
     def matches(self, text: Sql, pattern: str) -> Sql:
         return func.regexp_like(text, self.text(pattern))
@@ -87,23 +91,34 @@ class SparkEngine(Engine):
         with engine_errors(self.title, secrets=()):
             super().__init__(frame.columns)
             self._types = [field.dataType.typeName() for field in frame.schema]
-            renamed = frame.toDF(*(source_column(j).name for j in range(len(self.names))))
-            # Spark drops its view of a frame after each statement, and with it any cache of the
-            # same plan. One more column makes this plan differ from the user's.
-            self._frame = renamed.selectExpr("*", "0 AS spare")
+            names = [source_column(j).name for j in range(len(self.names))]
+            columns = map(_in_binary, names, frame.schema)
+            # Dropping a view drops any cache of the same plan. One more column makes this plan
+            # differ from the user's.
+            self._frame = frame.toDF(*names).selectExpr(*columns, "0 AS spare")
+        self._view = f"fairdisc_{uuid4().hex}"
 
     def storage(self, position: int) -> Storage:
         return _STORAGE.get(self._types[position], "other")
 
     def source(self, positions: Sequence[int]) -> sa.FromClause:
-        return sa.table(sa.quoted_name("{rows}", quote=False))
+        return sa.table(self._view)
 
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
-        with self._in_small_methods():
-            result = self._frame.sparkSession.sql(as_sql(statement), rows=self._frame)
+        with self._in_small_methods(), self._as_view():
+            result = self._frame.sparkSession.sql(as_sql(statement))
             if hasattr(result, "toArrow"):  # From Spark 4.
                 return result.toArrow()
             return as_arrow([result.collect()], result.columns)
+
+    @contextmanager
+    def _as_view(self) -> Iterator[None]:
+        """Spark Connect 3.5 cannot be handed a frame with a statement."""
+        self._frame.createOrReplaceTempView(self._view)
+        try:
+            yield
+        finally:
+            self._frame.sparkSession.catalog.dropTempView(self._view)
 
     @contextmanager
     def _in_small_methods(self) -> Iterator[None]:
@@ -118,3 +133,9 @@ class SparkEngine(Engine):
             yield
         finally:
             settings.unset(_METHOD_LIMIT)
+
+
+def _in_binary(name: str, field: Any) -> str:
+    """A collation would merge labels that differ, and no pattern can be matched under one."""
+    is_collated = getattr(field.dataType, "collation", "UTF8_BINARY") != "UTF8_BINARY"
+    return f"{name} COLLATE UTF8_BINARY AS {name}" if is_collated else name

@@ -53,7 +53,8 @@ class SQLite(PatternDialect):
 
     def microseconds(self, column: Sql, storage: Storage) -> Sql:
         has_fraction = func.substr(column, 20, 1) == "."
-        fraction = sa.case((has_fraction, sa.cast(func.substr(column, 20), sa.Double)), else_=0)
+        digits = sa.cast(func.substr(column, 20, len(".000001")), sa.Double)
+        fraction = sa.case((has_fraction, digits), else_=0)
         # Without its fraction, which SQLite would round to the next second from .9995 up.
         zone = func.ltrim(func.substr(column, 20), ".0123456789")
         seconds = func.strftime("%s", func.substr(column, 1, 19).op("||")(zone))

@@ -228,7 +228,11 @@ class EngineRows:
             is_known = is_part or name in self.readings or self.storage(name) == "nested"
             reading = partial(self.reading, name) if is_known else None
             return Column(name, values.to_pandas(), self.options, reading)
-        if self.is_numeric(name) and (self.storage(name) != "integer" or values.null_count):
+        if self.storage(name) == "integer" and pa.types.is_integer(values.type):
+            # As doubles, which is what NULLs would make them, long codes would run together.
+            exact = {values.type: pd.Int64Dtype()} if values.null_count else {}
+            return Column(name, values.to_pandas(types_mapper=exact.get))
+        if self.is_numeric(name):
             return self.column_of_numbers(name, floats(values))
         return Column(name, values.to_pandas())
 

@@ -25,7 +25,7 @@ from fairdisc_plugins.tables._scorer import Scorer
 
 _LOOKUP_ROWS = 256
 _MOST_JOINS = 48  # SQLite joins at most 64 tables.
-_NEVER, _NEGLIGIBLE = -1e200, -60  # PostgreSQL raises on overflow and on underflow.
+_NEVER, _NEGLIGIBLE, _TINY = -1e200, -60, 1e-130  # PostgreSQL raises on overflow and underflow.
 
 
 def known_groups(table: MemoryTable, groups: Groups) -> Ints:
@@ -80,9 +80,8 @@ def sum_moments(
     centred: dict[str, Sql] = {}
     for j, profile in enumerate(profiles):
         number = rows.number(profile.column)
-        centred[f"x{j}"] = sa.case(
-            (rows.dialect.is_finite(number), number - rows.dialect.number(profile.centre))
-        )
+        gap = _gap(rows, number, profile.centre)
+        centred[f"x{j}"] = sa.case((rows.dialect.is_finite(number), gap))
     source = keyed(rows, keys, **centred).subquery()
     sums: list[Sql] = []
     one = sa.cast(whole(1), sa.Double)
@@ -160,7 +159,7 @@ def _scores(rows: EngineRows, keys: Keys, scorer: Scorer, parts: Sequence[Coded]
             )
     for name, means, variances in zip(numbers, scorer.means, scorer.variances, strict=True):
         for its_terms, mean, variance in zip(terms, means, variances, strict=True):
-            gap = source.c[name] - number(mean)
+            gap = _gap(rows, source.c[name], mean)
             density = gap * gap * number(-0.5 / variance) - number(
                 math.log(math.tau * variance) / 2
             )
@@ -169,6 +168,12 @@ def _scores(rows: EngineRows, keys: Keys, scorer: Scorer, parts: Sequence[Coded]
             )
     scores = {f"s{k}": _total(its_terms) for k, its_terms in enumerate(terms)}
     return _extended(rows, source, keys, scores).select_from(joined)
+
+
+def _gap(rows: EngineRows, value: Sql, centre: float) -> Sql:
+    """A gap so small that its square would underflow is rounded away, by adding and taking back."""
+    number = rows.dialect.number
+    return value - number(centre) + number(_TINY) - number(_TINY)
 
 
 def _total(terms: Sequence[Sql]) -> Sql:
