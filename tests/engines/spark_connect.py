@@ -74,7 +74,7 @@ def spark(folder, session):
     with pytest.MonkeyPatch.context() as patch:
         for owner, names in zip(owners, NOT_ON_SERVERLESS.values(), strict=True):
             for name in names:
-                patch.setattr(owner, name, refuse)
+                patch.setattr(owner, name, refuse, raising=False)
         yield Serverless(folder, session)
     assert session.catalog.listTables() == []
 
