@@ -72,11 +72,13 @@ def adult(targets, folder):
         "command, by sex and race": fairdisc(folder, "audit", "adult.csv", *ADULT),
         "command, with no options": fairdisc(folder, "audit", "adult.csv"),
     }
-    peer, _ = stepmix(to_codes(adult_workload()[ADULT_INDICATORS]), 5, "categorical", n_starts=2)
-    targets.report("two StepMix starts", f"{peer:.1f} s")
-    targets.check("Adult, function and page", f"{warm:.1f} s", warm <= peer)
+    peer, _ = stepmix(to_codes(adult_workload()[ADULT_INDICATORS]), 5, "categorical", n_starts=1)
+    targets.report("one StepMix start", f"{peer:.1f} s")
+    targets.check("Adult, function and page, within one start", f"{warm:.1f} s", warm <= peer)
     for name, run in runs.items():
-        targets.check(f"Adult, {name}", run, run.code == 0 and run.seconds <= peer)
+        targets.check(
+            f"Adult, {name}, within two starts", run, run.code == 0 and run.seconds <= 2 * peer
+        )
 
 
 def people(n_rows, n_columns=8, n_groups=2):

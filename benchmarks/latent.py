@@ -1,9 +1,11 @@
 """The latent class engine beside its peers: `python -m benchmarks.latent [case ...]`.
 
 Both sides make 20 starts with their own defaults, warm. Ours is timed from the raw frame; the
-peers are handed arrays that are already encoded.
+peers are handed arrays that are already encoded. StepMix's starts take seven minutes in all, so
+with `--peer-starts` it makes fewer, and their time is scaled up to 20.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -28,13 +30,18 @@ N_STARTS = 20
 SLACK = 1e-3
 
 
-def stepmix(array, n_classes, measurement, n_starts=N_STARTS):
+def stepmix(array, n_classes, measurement, n_starts):
     model = StepMix(
         n_classes, measurement=measurement, n_init=n_starts, random_state=0, progress_bar=0
     )
     with warnings.catch_warnings(action="ignore"):
         seconds, _ = best_time(lambda: model.fit(array), repeat=1)
     return seconds, model.score(array) * len(array)
+
+
+def all_stepmix_starts(array, n_classes, measurement, n_made):
+    seconds, fit = stepmix(array, n_classes, measurement, n_made)
+    return seconds * N_STARTS / n_made, fit
 
 
 def compare(targets, name, frame, n_classes, peer, goal, **options):
@@ -52,22 +59,22 @@ def compare(targets, name, frame, n_classes, peer, goal, **options):
 
 
 def categorical(make_frame, n_classes, measurement="categorical"):
-    def run(targets, name):
+    def run(targets, name, peer_starts):
         frame = make_frame()
-        peer = stepmix(to_codes(frame), n_classes, measurement)
+        peer = all_stepmix_starts(to_codes(frame), n_classes, measurement, peer_starts)
         compare(targets, name, frame, n_classes, peer, goal=150)
 
     return run
 
 
-def gaussian(targets, name):
+def gaussian(targets, name, peer_starts):
     frame, n_classes = gaussian_mixture(20_000, 10, 6), 6
     array = frame.to_numpy()
     mixture = GaussianMixture(n_classes, covariance_type="diag", n_init=N_STARTS, random_state=0)
     seconds, _ = best_time(lambda: mixture.fit(array), repeat=2)
     peers = {
         "GaussianMixture": (seconds, mixture.score(array) * len(array)),
-        "StepMix": stepmix(array, n_classes, "gaussian_diag"),
+        "StepMix": all_stepmix_starts(array, n_classes, "gaussian_diag", peer_starts),
     }
     for peer_name, peer in peers.items():
         compare(
@@ -81,7 +88,7 @@ def time_adult():
     print(best_time(lambda: model.fit(frame))[0])
 
 
-def portable(targets, name):
+def portable(targets, name, _):
     """The code that `fairdisc warm` makes for other machines, beside this machine's own."""
 
     def seconds(**variables):
@@ -109,7 +116,11 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    targets = Targets()
-    for case in sys.argv[1:] or CASES:
-        CASES[case](targets, case)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--peer-starts", type=int, default=N_STARTS)
+    options, targets = parser.parse_args(), Targets()
+    targets.report("StepMix's starts that were timed", options.peer_starts)
+    for case in options.cases:
+        CASES[case](targets, case, options.peer_starts)
     targets.finish()
