@@ -170,7 +170,10 @@ class Judged(ABC):
 
         The arguments are the gate's. `metric` is for the results that hold several.
         """
-        return self._rule_for(threshold, significance, fail_when).judge(self.evidence(metric))
+        return self._verdict(self._rule_for(threshold, significance, fail_when), metric)
+
+    def _verdict(self, rule: Rule, metric: Any) -> Verdict:
+        return rule.judge(self.evidence(metric))
 
     def _rule_for(
         self,

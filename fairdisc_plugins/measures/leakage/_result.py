@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from types import EllipsisType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +21,8 @@ from fairdisc_plugins.verdicts import (
     Comparisons,
     Description,
     Evidence,
-    FailWhen,
     Judged,
+    Rule,
     Verdict,
     adjusted_p_values,
     refuse_metric,
@@ -108,19 +107,12 @@ class LeakageResult(Plottable, Judged):
             faults=self._faults,
         )
 
-    def judge(
-        self,
-        threshold: float | None = None,
-        significance: float | EllipsisType | None = ...,
-        *,
-        metric: Any = None,
-        fail_when: FailWhen | None = None,
-    ) -> Verdict:
-        if threshold is not None and check_number("threshold", threshold, 0, 1) < 0.5:
+    def _verdict(self, rule: Rule, metric: Any) -> Verdict:
+        if check_number("threshold", rule.threshold, 0, 1) < 0.5:
             raise DefinitionError(
-                f"threshold is an AUC, which is 0.5 when nothing leaks; got {threshold!r}."
+                f"threshold is an AUC, which is 0.5 when nothing leaks; got {rule.threshold!r}."
             )
-        return super().judge(threshold, significance, metric=metric, fail_when=fail_when)
+        return super()._verdict(rule, metric)
 
     def __repr__(self) -> str:
         (low, high), leak = self.interval, self._leaks[self.headline]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -94,16 +93,8 @@ class ProxyResult(Plottable, Judged):
             faults=self._faults,
         )
 
-    def judge(
-        self,
-        threshold: float | None = None,
-        significance: float | EllipsisType | None = ...,
-        *,
-        metric: Any = None,
-        fail_when: FailWhen | None = None,
-    ) -> Verdict:
-        """As for any result, but here what is left unjudged depends on the rule."""
-        rule = self._rule_for(threshold, significance, fail_when)
+    def _verdict(self, rule: Rule, metric: Any) -> Verdict:
+        """Here what is left unjudged depends on the rule."""
         return rule.judge(replace(self, rule=rule).evidence(metric))
 
     @cached_property
