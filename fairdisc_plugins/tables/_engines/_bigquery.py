@@ -79,6 +79,11 @@ class BigQuery(PatternDialect):
     def iso_microseconds(self, text: Sql) -> Sql:
         return self.microseconds(sa.cast(text, NamedType("DATETIME")), "date")
 
+    def _listed(self, rows: Sequence[Sequence[str]], names: Sequence[str]) -> str:
+        """Hundreds of SELECTs in a union could make a statement too complex to plan."""
+        structs = (f"STRUCT({', '.join(map('{} AS {}'.format, row, names))})" for row in rows)
+        return f"UNNEST([{', '.join(structs)}])"
+
 
 class BigQueryEngine(DatabaseEngine):
     title = "BigQuery"

@@ -94,18 +94,12 @@ class Dialect(ABC):
         rows = [[str(j), *map(self._written, row)] for j, row in enumerate(table.tolist())]
         # The first row sets the types. As text, thousands of numbers compile far sooner.
         rows[0][1:] = [f"CAST({x} AS {self.double_name})" for x in rows[0][1:]]
-        values, names = "VALUES " + ", ".join(f"({', '.join(row)})" for row in rows), labels
+        names = labels
         if self.first_values_column:
             prefix, first = self.first_values_column
             names = [f"{prefix}{j}" for j, _ in enumerate(labels, first)]
-            listed = f"({values}) AS listed"
-        elif self.takes_column_names:
-            listed = f"({values}) AS listed ({', '.join(labels)})"
-        else:
-            rows[0] = [f"{x} AS {label}" for x, label in zip(rows[0], labels, strict=True)]
-            listed = f"({' UNION ALL '.join('SELECT ' + ', '.join(row) for row in rows)}) AS listed"
         columns: list[Sql] = [sa.column(x).label(y) for x, y in zip(names, labels, strict=True)]
-        return sa.select(*columns).select_from(sa.text(listed)).subquery()
+        return sa.select(*columns).select_from(sa.text(self._listed(rows, labels))).subquery()
 
     def read(self, column: Sql, storage: Storage) -> Sql:
         """Text, a boolean, an integer or a double. Times are seconds, and dates count from 1970."""
@@ -206,6 +200,16 @@ class Dialect(ABC):
     @abstractmethod
     def parse(self, text: Sql, reading: Reading) -> Sql:
         """A column that has this reading, as a double. Dates and times are in seconds."""
+
+    def _listed(self, rows: Sequence[Sequence[str]], names: Sequence[str]) -> str:
+        """Rows of constants, to select from."""
+        if self.first_values_column or self.takes_column_names:
+            values = ", ".join(f"({', '.join(row)})" for row in rows)
+            named = f" ({', '.join(names)})" if self.takes_column_names else ""
+            return f"(VALUES {values}) AS listed{named}"
+        first = list(map("{} AS {}".format, rows[0], names))
+        selects = (f"SELECT {', '.join(row)}" for row in [first, *rows[1:]])
+        return f"({' UNION ALL '.join(selects)}) AS listed"
 
     def _written(self, value: float) -> str:
         return f"{value:.16e}"

@@ -1,4 +1,5 @@
 import os
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,30 @@ def bigquery(folder):
         yield store
 
 
-@pytest.fixture(params=SERVED)
+@pytest.fixture(scope="session")
+def stand_ins():
+    pytest.importorskip("sqlglot")
+    return import_module("tests.engines.warehouses.stand_ins")
+
+
+@pytest.fixture(scope="session")
+def sql_server(folder, stand_ins):
+    pytest.importorskip("pyodbc")
+    return stand_ins.SqlServer(folder)
+
+
+@pytest.fixture(scope="session")
+def redshift(folder, stand_ins):
+    pytest.importorskip("sqlalchemy_redshift")
+    return stand_ins.Redshift(folder)
+
+
+@pytest.fixture(scope="session")
+def databricks(folder, stand_ins, request):
+    pytest.importorskip("databricks.sqlalchemy")
+    return stand_ins.Databricks(folder, request.getfixturevalue("spark").spark)
+
+
+@pytest.fixture(params=[*SERVED, "sql_server", "redshift", "databricks"])
 def store(request):
     return request.getfixturevalue(request.param)

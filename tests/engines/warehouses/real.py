@@ -14,6 +14,7 @@ import pyarrow.parquet
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from fairdisc_plugins.tables import SqlSource
 from tests.engines.stores import Database, new_context, sql_type
 
 
@@ -110,7 +111,6 @@ class BigQuery(Warehouse):
             "test-project",
             AnonymousCredentials(),
             client_options={"api_endpoint": f"http://127.0.0.1:{port}"},
-            default_query_job_config=bigquery.QueryJobConfig(default_dataset="test-project.hr"),
         )
         self.client.create_dataset("hr")
         self.schemas = {}
@@ -122,10 +122,15 @@ class BigQuery(Warehouse):
     def as_stored(self, table):
         return table.rename_columns([re.sub(r"\W", "_", name) for name in table.column_names])
 
-    def source(self):
-        return new_context().data_sources.add_bigquery(
+    def data(self, name):
+        return SqlSource(self.engine, table=name, schema="hr")
+
+    def batch(self, name):
+        source = new_context().data_sources.add_bigquery(
             "big", connection_string=self.url, kwargs={"connect_args": self.arguments}
         )
+        asset = source.add_table_asset(name, table_name=name, schema_name="hr")
+        return asset.add_batch_definition_whole_table("all").get_batch()
 
     def write(self, table, name):
         from google.cloud import bigquery
@@ -156,6 +161,7 @@ def running_bigquery(folder, python):
     """The emulator would download any DuckDB extension that it lacks, so it is given the one that
     it needs, and is told to do without the others."""
     settings = {"HOME": str(folder), "PYTHONPATH": "", "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false"}
+    settings["BQEMU_LOG_LEVEL"] = "critical"
     [spatial] = python.parents[1].rglob("spatial.duckdb_extension")
     install = "import duckdb, sys; duckdb.install_extension(sys.argv[1])"
     subprocess.run([python, "-c", install, spatial], env=os.environ | settings, check=True)

@@ -1,0 +1,32 @@
+"""Google's own analyser of BigQuery's SQL, which knows its types and functions as no emulator does."""
+
+import re
+
+from zetasql import api, types
+
+from tests.engines.warehouses.real import bigquery_type
+
+_KINDS = {"FLOAT64": "DOUBLE"}
+
+
+class Analyser:
+    def __init__(self):
+        language = types.LanguageOptions.maximum_features()
+        language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
+        self._language = language
+
+    def check(self, statement, parameters, schemas):
+        """Raise unless the statement is valid over these tables."""
+        catalogue = api.CatalogBuilder("hr")
+        for name, schema in schemas.items():
+            if f"`{name}`" in statement or re.search(rf"\b{name}\b", statement):
+                table = api.TableBuilder(name)
+                for field in schema:
+                    kind = bigquery_type(field.type)
+                    table.add_column(field.name, types.TypeKind[f"TYPE_{_KINDS.get(kind, kind)}"])
+                catalogue.add_table(table.build())
+        functions = types.ZetaSQLBuiltinFunctionOptions(language_options=self._language)
+        catalogue = catalogue.with_builtin_functions(functions).build()
+        filled = re.sub(r"%\((\w+)(?::\w+)?\)s", lambda x: ascii(parameters[x[1]]), statement)
+        options = types.AnalyzerOptions(language_options=self._language)
+        api.Analyzer(options, catalogue).analyze_statement(re.sub(r"`?hr`?\.", "", filled))
