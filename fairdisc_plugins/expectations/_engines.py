@@ -16,6 +16,7 @@ from fairdisc_plugins.gates._conditions import (
     select_rows,
 )
 from fairdisc_plugins.tables import SqlSource, connection_url
+from fairdisc_plugins.tables._recording import record_sql
 
 _ROWS = "fairdisc_batch_rows"
 
@@ -32,6 +33,7 @@ def validating(data: Any, columns: list[str] | None) -> Iterator[Callable[[Seque
         database = inside.SqlAlchemyExecutionEngine(connection_string=url)
         try:
             _put_rows_in_last(database.engine, data)
+            sa.event.listen(database.engine, "before_execute", _record)
             yield partial(inside.validate, database, f"SELECT * FROM {_ROWS}")
         finally:
             database.close()
@@ -39,6 +41,10 @@ def validating(data: Any, columns: list[str] | None) -> Iterator[Callable[[Seque
         yield partial(_validate_loaded, data, columns, {})
     else:
         yield partial(inside.validate, inside.PandasExecutionEngine(), as_pandas(data, columns))
+
+
+def _record(connection: sa.Connection, statement: Any, *_: Any) -> None:
+    record_sql(statement, connection.dialect)
 
 
 def _validate_loaded(

@@ -14,6 +14,7 @@ from fairdisc_plugins.tables._engines._dialect import Sql, Storage, whole
 from fairdisc_plugins.tables._engines._engine import Engine, as_arrow, source_column
 from fairdisc_plugins.tables._engines._queries import queries_as_written
 from fairdisc_plugins.tables._faults import engine_errors
+from fairdisc_plugins.tables._recording import record_sql
 from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._urls import connection_url, database_file, secrets_in
 
@@ -95,6 +96,7 @@ class DatabaseEngine(Engine):
     def _execute(
         self, connection: sa.Connection, statement: sa.Select[Any]
     ) -> sa.CursorResult[Any]:
+        record_sql(statement, connection.dialect)
         with queries_as_written(connection):
             # No statement is run twice, and cached ones would only hold memory.
             return connection.execute(statement, execution_options={"compiled_cache": None})

@@ -40,7 +40,6 @@ Storage: TypeAlias = Literal[
 values are read as text."""
 
 DRAWS = 2**30
-_GOLDEN_STEP = 663_608_943
 
 
 def whole(number: int) -> Sql:
@@ -151,13 +150,9 @@ class Dialect(ABC):
     def greatest(self, numbers: Sequence[Sql]) -> Sql:
         return func.greatest(*numbers)
 
+    @abstractmethod
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
-        """A number below `DRAWS`, spread evenly, that follows from the values and not their order.
-
-        Standard SQL has no hash, so this takes golden-ratio steps through the sorted rows.
-        """
-        position = func.dense_rank().over(order_by=values) + whole(seed % DRAWS)
-        return position * whole(_GOLDEN_STEP) % whole(DRAWS)
+        """A number below `DRAWS`, spread evenly. With a hash, it follows from the values alone."""
 
     def computed_once(self, select: sa.Select[Any]) -> sa.Select[Any]:
         """Keep the planner from copying these columns' expressions into each place of use."""

@@ -130,10 +130,12 @@ class Portable(Dialect):
             sa.not_(self._is_empty(letters)),
             self._is_empty(self._replaced(letters, "abcdefx", "")),
         )
+        last = func.substring(letters, func.char_length(letters), whole(1))
         is_prefixed = sa.and_(
             func.substring(bare, whole(1), func.char_length(marks)) == marks,
             self._is_among(func.substring(marks, whole(1), whole(1)), ascii_lowercase),
-            self._is_empty(self._replaced(letters, ascii_lowercase, "")),
+            self._is_among(last, ascii_lowercase),
+            sa.not_(self._is_like(marks, f"%{_GAP}%")),
             sa.not_(self._is_among(letters, _NOT_KEYS)),
             sa.not_(self._is_among(func.substring(marks, whole(1), whole(3)), MONTHS)),
         )

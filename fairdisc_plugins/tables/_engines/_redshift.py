@@ -11,6 +11,7 @@ from sqlalchemy import func
 from fairdisc_plugins.tables._engines._database import DatabaseEngine
 from fairdisc_plugins.tables._engines._dialect import DRAWS, Sql, Storage, whole, word
 from fairdisc_plugins.tables._engines._portable import Portable
+from fairdisc_plugins.tables._recording import record_sql
 
 _SUPER, _BYTES, _TIME = 4000, 6551, 1083
 _STORAGE: dict[int, Storage] = {
@@ -19,7 +20,7 @@ _STORAGE: dict[int, Storage] = {
     **dict.fromkeys([700, 701], "float"),
     1700: "decimal",
     # Text too is cast, to be rid of its collation.
-    **dict.fromkeys([18, 19, 25, 705, 1042, 1043, _BYTES], "other"),
+    **dict.fromkeys([18, 19, 25, 705, 1042, 1043], "other"),
     **dict.fromkeys([1082, 1114], "date"),
     1184: "instant",
     _TIME: "duration",
@@ -80,5 +81,6 @@ class RedshiftEngine(DatabaseEngine):
     @contextmanager
     def _prepared(self, connection: sa.Connection) -> Iterator[None]:
         """Doubles would come back with 15 digits, and then match none of the stored values."""
-        connection.exec_driver_sql("SET extra_float_digits TO 2")
+        record_sql(setting := "SET extra_float_digits TO 2", connection.dialect)
+        connection.exec_driver_sql(setting)
         yield

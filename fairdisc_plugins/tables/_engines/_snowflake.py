@@ -18,11 +18,11 @@ from fairdisc_plugins.tables._engines._dialect import (
 )
 from fairdisc_plugins.tables._values import compiled
 
-_NUMBER, _BYTES, _SCALE = 0, 11, 5
+_NUMBER, _SCALE = 0, 5
 _STORAGE: dict[int, Storage] = {
     1: "float",
-    # Text, VARIANT, bytes and times of day. Text too is cast, to be rid of its collation.
-    **dict.fromkeys([2, 5, _BYTES, 12], "other"),
+    # Text, VARIANT and times of day. Text too is cast, to be rid of its collation.
+    **dict.fromkeys([2, 5, 12], "other"),
     **dict.fromkeys([3, 4, 8], "date"),
     **dict.fromkeys([6, 7], "instant"),
     13: "boolean",
@@ -79,7 +79,7 @@ class Snowflake(PatternDialect):
         return func.datediff(word("day"), word("DATE '1970-01-01'"), start)
 
     def iso_microseconds(self, text: Sql) -> Sql:
-        return self.microseconds(func.try_to_timestamp_ntz(text), "instant")
+        return self.microseconds(text, "date")
 
     def _parse_double(self, text: Sql) -> Sql:
         # A branch of a CASE may be worked out for rows that do not take it.

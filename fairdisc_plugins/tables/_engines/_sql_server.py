@@ -19,7 +19,9 @@ from fairdisc_plugins.tables._engines._portable import Portable
 _SCALE = 5
 _STORAGE: dict[object, Storage] = {
     # Text too is cast, to be rid of its collation.
-    **dict.fromkeys([str, UUID, bytes, bytearray], "other"),
+    **dict.fromkeys([str, UUID], "other"),
+    # It stands too for each type that pyodbc does not know, such as SQL_VARIANT.
+    bytearray: "nested",
     bool: "boolean",
     int: "integer",
     float: "float",
@@ -94,7 +96,7 @@ class SqlServerEngine(DatabaseEngine):
 
     def _column(self, position: int) -> Sql:
         column = super()._column(position)
-        if self._type_codes[position] in (bytes, bytearray):
+        if self._type_codes[position] is bytearray:
             # In hexadecimal. A cast would take the bytes for UTF-16.
             return func.convert(word("VARCHAR(8000)"), column, whole(1))
         return column

@@ -1,4 +1,4 @@
-"""Google's own analyser of BigQuery's SQL, which knows its types and functions as no emulator does."""
+"""Google's own analyser of BigQuery's SQL, which knows its types and functions."""
 
 import re
 

@@ -7,7 +7,7 @@ import pytest
 from tests.engines.mysql import mysql_or_skip
 from tests.engines.warehouses import real
 
-SERVED = ["mysql", "mariadb", "snowflake", "bigquery"]
+EVERY = ["mysql", "mariadb", "snowflake", "bigquery", "sql_server", "redshift", "databricks"]
 
 
 @pytest.fixture(scope="session")
@@ -31,12 +31,27 @@ def snowflake(folder):
 
 
 @pytest.fixture(scope="session")
-def bigquery(folder):
+def emulator(folder):
     pytest.importorskip("sqlalchemy_bigquery")
     if not (python := os.environ.get("FAIRDISC_BIGQUERY_PYTHON")):
         pytest.skip("FAIRDISC_BIGQUERY_PYTHON does not name a Python that has bqemulator")
     with real.running_bigquery(folder, Path(python)) as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def analyser():
+    pytest.importorskip("zetasql")
+    return import_module("tests.engines.warehouses.analyser").Analyser()
+
+
+@pytest.fixture
+def bigquery(emulator, analyser):
+    """The emulator is lenient, so each statement must then satisfy Google's analyser too."""
+    emulator.asked.clear()
+    yield emulator
+    for statement, parameters in emulator.asked:
+        analyser.check(statement, parameters, emulator.schemas)
 
 
 @pytest.fixture(scope="session")
@@ -63,6 +78,6 @@ def databricks(folder, stand_ins, request):
     return stand_ins.Databricks(folder, request.getfixturevalue("spark").spark)
 
 
-@pytest.fixture(params=[*SERVED, "sql_server", "redshift", "databricks"])
+@pytest.fixture(params=EVERY)
 def store(request):
     return request.getfixturevalue(request.param)

@@ -63,6 +63,8 @@ class Snowflake(Warehouse):
             "host": "127.0.0.1",
             "port": port,
             "protocol": "http",
+            # The connector would try again for ever when fakesnow cannot answer.
+            "network_timeout": 30,
             "platform_detection_timeout_seconds": 0.0,
             "log_imported_packages_in_telemetry": False,
             "session_parameters": {
@@ -114,10 +116,15 @@ class BigQuery(Warehouse):
         )
         self.client.create_dataset("hr")
         self.schemas = {}
+        self.asked = []
         # The storage client would go to Google's own address.
         self.arguments = {"client": self.client, "prefer_bqstorage_client": False}
         url = "bigquery://test-project/hr?user_supplied_client=True"
         super().__init__(folder, url, connect_args=self.arguments)
+
+    def note(self, connection, cursor, statement, parameters, *_):
+        if connection.dialect.name == "bigquery":
+            self.asked.append((statement, parameters))
 
     def as_stored(self, table):
         return table.rename_columns([re.sub(r"\W", "_", name) for name in table.column_names])
@@ -178,6 +185,10 @@ def running_bigquery(folder, python):
                 time.sleep(0.2)
             else:
                 raise RuntimeError("The BigQuery emulator did not start.")
-            yield BigQuery(folder, port)
+            store = BigQuery(folder, port)
+            # On the class, as GX makes engines of its own.
+            sa.event.listen(sa.Engine, "before_cursor_execute", store.note)
+            yield store
+            sa.event.remove(sa.Engine, "before_cursor_execute", store.note)
         finally:
             server.kill()

@@ -10,7 +10,6 @@ import re
 from decimal import Decimal
 
 import duckdb
-import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
@@ -19,7 +18,7 @@ from tests.engines.warehouses.real import Warehouse, finite
 
 _QUOTED = r"'(?:[^']|'')*'|\"[^\"]*\"|`[^`]*`|\[[^\]]*\]"
 _SYNTAX = "and as by cast else from in join not on or over select then values when where listed"
-_STANDARD = "abs coalesce count dense_rank exp lower max min nullif round row_number sum trim"
+_STANDARD = "abs coalesce count dense_rank exp lower max min nullif round row_number sqrt sum trim"
 
 
 class Connection:
