@@ -7,16 +7,19 @@ amounts and identifiers afresh, so that rows which hold those are all distinct.
 import shutil
 import time
 from contextlib import ExitStack
+from tempfile import NamedTemporaryFile
 from threading import Timer
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 import sqlalchemy as sa
 
 from benchmarks.workloads import draw_items
 from fairdisc_plugins.tables import SqlSource
+from tests.engines.mysql import running_mysql
 from tests.engines.postgres import running_postgres
 from tests.engines.stores import Database, copy_into, start_spark
 
@@ -120,14 +123,28 @@ class Spark(DuckDB):
         return self.spark.sql(query.format("{source}"), source=self.data(n_rows)).collect()
 
 
-class PostgreSQL(DuckDB):
+class Server(DuckDB):
+    """With no URL, it starts a server of its own."""
+
     n_rows = 5_000_000
 
     def __init__(self, folder, url=None):
         super().__init__(folder)
-        self.database = Database(folder, url or self.enter_context(running_postgres()))
+        self.database = Database(folder, url or self.enter_context(self.running()))
 
-    def load(self, n_rows):
+    def data(self, n_rows):
+        return SqlSource(self.database.engine, table=f"rows_{n_rows}")
+
+    def run(self, query, n_rows):
+        with self.database.engine.connect() as connection:
+            return connection.execute(sa.text(query.format(f"rows_{n_rows}"))).all()
+
+
+class PostgreSQL(Server):
+    running = staticmethod(running_postgres)
+
+    def load(self, n_rows, columns):
+        """Every column, so that a scan passes over those that the job does not need."""
         name = f"rows_{n_rows}"
         self.database.write(pyarrow.parquet.read_schema(self.files(1)[0]).empty_table(), name)
         with self.database.engine.begin() as connection:
@@ -138,9 +155,20 @@ class PostgreSQL(DuckDB):
             connection.execution_options(isolation_level="AUTOCOMMIT")
             connection.execute(sa.text(f"VACUUM ANALYZE {name}"))
 
-    def data(self, n_rows):
-        return SqlSource(self.database.engine, table=f"rows_{n_rows}")
 
-    def run(self, query, n_rows):
-        with self.database.engine.connect() as connection:
-            return connection.execute(sa.text(query.format(f"rows_{n_rows}"))).all()
+class MySQL(Server):
+    running = staticmethod(running_mysql)
+
+    def load(self, n_rows, columns):
+        """Only `columns`, as loading is slow. That leaves less to hide our own work behind."""
+        types = dict.fromkeys(CODES, "INT") | dict.fromkeys(AMOUNTS, "DOUBLE")
+        listed = ", ".join(f"{name} {types.get(name, 'VARCHAR(20)')}" for name in columns)
+        loader = sa.create_engine(f"{self.database.url}?local_infile=1", poolclass=sa.NullPool)
+        with loader.begin() as connection, NamedTemporaryFile(suffix=".csv") as file:
+            connection.exec_driver_sql(f"CREATE TABLE rows_{n_rows} ({listed})")
+            for path in self.files(n_rows):
+                pyarrow.csv.write_csv(pyarrow.parquet.read_table(path, columns=columns), file.name)
+                connection.exec_driver_sql(
+                    f"LOAD DATA LOCAL INFILE '{file.name}' INTO TABLE rows_{n_rows} "
+                    """FIELDS TERMINATED BY ',' ENCLOSED BY '"' IGNORE 1 LINES"""
+                )

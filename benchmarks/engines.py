@@ -1,8 +1,9 @@
-"""The gates on DuckDB, Spark and PostgreSQL, beside each engine's own queries.
+"""The gates on DuckDB, Spark, PostgreSQL and MySQL, beside each engine's own queries.
 
-    python -m benchmarks.engines [duckdb] [spark] [postgres] [--jobs few wide proxies] [--scale 0.1]
+    python -m benchmarks.engines [duckdb] [spark] [postgres] [mysql] [--jobs few wide proxies]
+        [--rows 1000000 5000000]
 
-Each job runs in a process of its own, so that its peak memory is its own.
+MySQL needs `mysqld` on the path, and PyMySQL. Each job runs in a process of its own, so that its peak memory is its own.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -23,7 +25,12 @@ from fairdisc_plugins.gates import (
     ExpectNoIndirectSensitiveAttributes,
 )
 
-ENGINES = {"duckdb": workloads.DuckDB, "spark": workloads.Spark, "postgres": workloads.PostgreSQL}
+ENGINES = {
+    "duckdb": workloads.DuckDB,
+    "spark": workloads.Spark,
+    "postgres": workloads.PostgreSQL,
+    "mysql": workloads.MySQL,
+}
 INDICATORS = {"few": workloads.FEW, "wide": workloads.WIDE}
 TITLES = {
     "few": "discrepancy, 6 indicators",
@@ -93,21 +100,30 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", default=list(ENGINES), help=", ".join(ENGINES))
     parser.add_argument("--jobs", nargs="+", default=list(TITLES), choices=TITLES)
-    parser.add_argument("--scale", type=float, default=1.0, help="a share of the full row counts")
+    parser.add_argument(
+        "--rows", nargs="+", type=int, help="the sizes: whole millions, or one smaller for a trial"
+    )
     parser.add_argument("--data", type=Path, help="a folder in which to keep the generated files")
-    options, targets = parser.parse_args(), Targets()
+    options, targets, million = parser.parse_args(), Targets(), workloads.PART_ROWS
+    if unknown := set(options.engines) - set(ENGINES):
+        parser.error(f"there is no engine {', '.join(unknown)}")
+    if any(size % million for size in options.rows or ()):
+        if len(options.rows) > 1 or options.rows[0] > million or options.data:
+            parser.error("--rows takes whole millions, or one smaller size without --data")
+    needed = (INDICATORS.get(job, workloads.SCANNED) for job in options.jobs)
+    columns = list(dict.fromkeys(chain(["grp"], *needed)))
     for name in options.engines:
-        million = workloads.PART_ROWS
-        n_rows = max(round(ENGINES[name].n_rows * options.scale / million), 1) * million
-        sizes = sorted({million, max(n_rows // 10 // million, 1) * million, n_rows})
+        most = ENGINES[name].n_rows
+        sizes = sorted({*(options.rows or [million, max(most // 10, million), most])})
+        n_rows = sizes[-1]
         with ExitStack() as stack:
             folder = options.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             workloads.write_parts(folder, n_rows)
             arguments = [folder]
-            if name == "postgres":
-                server = stack.enter_context(workloads.PostgreSQL(folder))
+            if issubclass(ENGINES[name], workloads.Server):
+                server = stack.enter_context(ENGINES[name](folder))
                 for size in sizes:
-                    server.load(size)
+                    server.load(size, columns)
                 arguments.append(server.database.url)
             for job in options.jobs:
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:

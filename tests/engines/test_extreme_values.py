@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from fairdisc_plugins import mean_gaps
+from fairdisc_plugins import mean_gaps, outcome_rates
 from fairdisc_plugins.gates import ExpectNoIndirectSensitiveAttributes
 from fairdisc_plugins.tables import Bins, Categories, Scorer, SqlSource, as_table
 from tests.engines.answers import arrays, assert_same, proxy_scores
@@ -111,6 +111,17 @@ def test_groups_that_only_long_integers_tell_apart(store):
         assert groups.counts.rows.tolist() == [60, 120, 59, 1]
 
 
+def test_so_can_unsigned_ones(relation, polars, duckdb_url):
+    table = beside_sex(code=(lambda j: 2**64 - 1 - j // 30, pa.uint64()), n=(lambda j: -j, None))
+    for store in (relation, polars, duckdb_url):
+        scores = proxy_scores(store.open(table), sensitive="sex")
+        assert_same(
+            scores, proxy_scores(table.to_pandas(types_mapper=pd.ArrowDtype), sensitive="sex")
+        )
+        rates = outcome_rates(store.open(table), groups="code", target="sex", favorable_label="f")
+        assert sorted(rates.by_group["rows"]) == [59, 60, 120]
+
+
 def test_squares_too_small_for_a_double(store, no_joint_tallies):  # noqa: F811
     chances = np.where(PLACE % 3, 1e-200 * PLACE, PLACE / 100)
     frame = pd.DataFrame({"sex": SEX, "x": chances, "y": 1, "w": 0.3})
@@ -184,6 +195,8 @@ def test_a_collation_merges_no_labels(relation, postgres, sqlite, spark):
         sources.append(spark.open(frame).selectExpr("x COLLATE UNICODE_CI_AI AS x"))
     for data in sources:
         [profile] = as_table(data).profiles(["x"])
-        assert dict(zip(profile.values, profile.weights, strict=True)) == dict(
-            Cote=2, Côte=2, cote=1
-        )
+        assert dict(zip(profile.values, profile.weights, strict=True)) == {
+            "Cote": 2,
+            "Côte": 2,
+            "cote": 1,
+        }

@@ -16,6 +16,8 @@ from tests.engines.answers import assert_same, proxy_scores
 N_ROWS = 80_000
 INDICATORS = [*(f"q{j}" for j in range(10)), "amount"]
 QUICK = {"n_components": 3, "n_init": 4}
+COPIES = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60_000)})
+COPIES.loc[COPIES.index % 20 == 0, "x"] = 0.0
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +118,43 @@ def test_a_common_row_keeps_its_share_of_a_sample(store, seed):
     sample = as_table(store.open(frame)).sample(["x"], 5000, seed)
     is_zero = sample.column("x").numbers == 0
     assert sample.counts.shares[is_zero].sum() == pytest.approx(0.4, abs=0.02)
+
+
+def test_a_rare_row_with_many_copies_is_not_missed(store, traffic):
+    """Its copies are too few for the sample to fall short by more than chance allows."""
+    sample = as_table(store.open(COPIES)).sample(["x"], 2000, 0)
+    is_copy = sample.column("x").numbers == 0
+    assert sample.counts.shares[is_copy].sum() == pytest.approx(0.05, abs=0.003)
+    assert " IN (" in str(traffic[-1][0]), "Only the copies' own bucket need be grouped."
+
+
+def test_copies_that_give_a_group_away_fail_the_leakage_gate(relation):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": np.arange(60_000) % 2, "x": rng.normal(size=60_000)})
+    frame.loc[(frame["sex"] == 1) & (frame.index < 6000), "x"] = 9.0
+    for seed in range(3):
+        options = {"sensitive": "sex", "max_rows": 2400, "random_state": seed}
+        found = measures.sensitive_leakage(relation.open(frame), **options)
+        assert found.auc == pytest.approx(0.55, abs=0.03)
+        assert found.judge(0.535).outcome != "pass"
+
+
+@pytest.mark.parametrize("kind", ["frequency", "sampling"])
+def test_a_few_rows_of_great_weight_are_not_missed(relation, sqlite, kind):
+    frame = COPIES.assign(x=np.arange(len(COPIES)), n=np.where(COPIES.index < 3, 10_000, 1))
+    for store in (relation, sqlite):
+        sample = as_table(store.open(frame), "n", kind).sample(["x"], 2000, 0)
+        is_heavy = sample.column("x").numbers < 3
+        assert sample.counts.shares[is_heavy].sum() == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_rows_that_differ_only_in_which_values_are_missing_are_drawn_apart(store):
+    ticks = np.random.default_rng(0).random((60_000, 24)) < 0.5
+    frame = pd.DataFrame(np.where(ticks, 1.0, np.nan)).add_prefix("q")
+    sample = as_table(store.open(frame)).sample(list(frame), 2000, 0)
+    n_ticks = np.isfinite(sample.numbers(list(frame))).sum(axis=1)
+    assert sample.n_rows == pytest.approx(2000, rel=0.1)
+    assert n_ticks.std() == pytest.approx(6**0.5, rel=0.1)
 
 
 def test_first_rows_that_mislead_change_no_answer(relation):

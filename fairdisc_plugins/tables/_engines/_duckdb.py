@@ -23,9 +23,9 @@ from fairdisc_plugins.tables._faults import engine_errors
 _STORAGE: dict[str, Storage] = {
     "VARCHAR": "text",
     "BOOLEAN": "boolean",
-    "U?(TINY|SMALL)INT|U?INTEGER|BIGINT": "integer",
+    "U?(TINY|SMALL)INT|U?INTEGER|U?BIGINT": "integer",
     "FLOAT|DOUBLE": "float",
-    r"DECIMAL\(\d+, ?\d+\)|UBIGINT|U?HUGEINT": "decimal",
+    r"DECIMAL\(\d+, ?\d+\)|U?HUGEINT": "decimal",
     "DATE|TIMESTAMP(_[MN]?S)?": "date",
     "TIMESTAMP(TZ_NS| WITH TIME ZONE)": "instant",
     "INTERVAL": "duration",

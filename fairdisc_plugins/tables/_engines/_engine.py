@@ -54,5 +54,12 @@ def as_arrow(batches: Iterable[Sequence[Sequence[Any]]], names: Sequence[str]) -
     """One table from batches of rows."""
     parts = [pa.table({name: [] for name in names})]
     for rows in filter(None, batches):
-        parts.append(pa.table(list(map(pa.array, zip(*rows, strict=True))), names=names))
+        parts.append(pa.table(list(map(_array, zip(*rows, strict=True))), names=names))
     return pa.concat_tables(parts, promote_options="permissive")
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    try:
+        return pa.array(values)
+    except OverflowError:  # Unsigned integers.
+        return pa.array(values, pa.decimal128(38, 0))

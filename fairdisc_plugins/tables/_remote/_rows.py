@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy import func
 from sqlalchemy.sql.visitors import iterate
@@ -228,10 +229,8 @@ class EngineRows:
             is_known = is_part or name in self.readings or self.storage(name) == "nested"
             reading = partial(self.reading, name) if is_known else None
             return Column(name, values.to_pandas(), self.options, reading)
-        if self.storage(name) == "integer" and pa.types.is_integer(values.type):
-            # As doubles, which is what NULLs would make them, long codes would run together.
-            exact = {values.type: pd.Int64Dtype()} if values.null_count else {}
-            return Column(name, values.to_pandas(types_mapper=exact.get))
+        if self.storage(name) == "integer" and not pa.types.is_floating(values.type):
+            return Column(name, _integers(values))
         if self.is_numeric(name):
             return self.column_of_numbers(name, floats(values))
         return Column(name, values.to_pandas())
@@ -311,6 +310,18 @@ def floats(values: pa.ChunkedArray) -> Floats:
 def sums_in(found: pa.Table, name: str) -> Floats:
     """SQL's sum of nothing is NULL."""
     return floats(found[name].cast(pa.float64(), safe=False).fill_null(0.0))
+
+
+def _integers(values: pa.ChunkedArray) -> "pd.Series[Any]":
+    """As doubles, which is what NULLs would make them, long codes would run together."""
+    is_unsigned = not pa.types.is_signed_integer(values.type) and values.null_count < len(values)
+    is_unsigned = is_unsigned and pc.max(values).as_py() >= 2**63
+    stored, nullable = (
+        (pa.uint64(), pd.UInt64Dtype()) if is_unsigned else (pa.int64(), pd.Int64Dtype())
+    )
+    mapper = {stored: nullable}.get if values.null_count else None
+    series: pd.Series[Any] = values.cast(stored).to_pandas(types_mapper=mapper)
+    return series
 
 
 def _integer(value: float) -> Sql:

@@ -193,23 +193,24 @@ class RemoteTable(Table):
             return found.table.power_sums(groups, columns)
         return sum_powers(self._rows, groups, self._keys(groups.codings), columns)
 
-    def value_at(self, column: str, weight: float) -> float:
+    def quantile(self, column: str, share: float) -> float:
         [profile] = self.profiles([column])
         if profile.is_complete:
-            return super().value_at(column, weight)
+            return super().quantile(column, share)
         # The profile is a sample, so it can only say where to look more closely.
-        running = np.cumsum(profile.weights)
-        ends = np.searchsorted(running, weight + running[-1] * _SEARCH_SHARE * np.array([-1, 1]))
-        near = slice(max(ends[0] - 1, 0), ends[1] + 2)
+        running = np.cumsum(profile.weights) / profile.weights.sum()
+        low, high = np.searchsorted(running, [share - _SEARCH_SHARE, share + _SEARCH_SHARE])
+        near = slice(max(low - 1, 0), high + 2)
         parts = {x: getattr(profile, x)[near] for x in ("values", "weights", "value_rows")}
         bins = Bins.at_quantiles(replace(profile, **parts), _SEARCH_BINS)
-        running = np.cumsum(self.crosstabs(self.groups([]), [bins])[0].weight[0, :-2])
-        place, rows = int(np.searchsorted(running[:-1], weight)), self._rows
+        weights = self.crosstabs(self.groups([]), [bins])[0].weight[0, :-2]
+        running, rows = np.cumsum(weights), self._rows
+        place = int(np.searchsorted(running[:-1], wanted := share * running[-1]))
         number = rows.dialect.bin(rows.number(column), bins.edges)
         inside = RemoteTable(rows.where(number == whole(place)))
         found = inside._joint({column: None})
-        left = weight - (running[place - 1] if place else 0.0)
-        return (found.table if found else inside).value_at(column, left)
+        left = 1 - (running[place] - wanted) / weights[place]
+        return (found.table if found else inside).quantile(column, left)
 
     def class_counts(self, groups: Groups, scorer: Scorer, *, soft: bool = False) -> Counts:
         if found := self._joint(self._keys([*groups.codings, *scorer.codings], scorer.numbers)):
