@@ -24,7 +24,7 @@ class DebiasedClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
     debiaser_
         The search, with `frontier_`, `best_`, `removed_` and `kept_` as in `TunedDebiaser`.
     estimator_
-        The whole rule, cutoffs included. The plain model is its `outcome_model`.
+        The whole rule, cutoffs included. It is not of `estimator`'s class.
     classes_, notes_
     features_
         The columns that prediction needs.

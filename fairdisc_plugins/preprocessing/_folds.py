@@ -1,5 +1,6 @@
 """Foresee how a model that is trained on every row will treat new rows."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins.preprocessing._cutoffs import CutoffRule, GroupModel, leaning
+from fairdisc_plugins.preprocessing._cutoffs import CutoffRule, GroupModel, leaning, tilted_weights
 from fairdisc_plugins.preprocessing._goal import Yardstick
 from fairdisc_plugins.preprocessing._inputs import take
 from fairdisc_plugins.preprocessing._models import chance_of, group_classifiers, is_linear
@@ -47,6 +48,23 @@ class Folds:
         models = [first, *(self.trials.fit(first, truth, each) for each in own[1:])]
         chances = [chance_of(each, self.trials.features, self._favorable) for each in models]
         return Versions(models, np.array(chances))
+
+    def refit(self, start: Versions, multipliers: Floats) -> Versions:
+        """The outcome's model again, under the weights that stand for these cutoffs."""
+        strata = self._strata
+        weights = tilted_weights(self.cutoffs(multipliers), multipliers[0], strata.truth)
+        weights *= strata.weights
+        # The total weight must not change, as it sets how hard a model is regularised.
+        weights *= strata.weights.sum() / weights.sum(axis=1, keepdims=True)
+        return self.fit(start.models[0], strata.truth, weights)
+
+    def with_outcome(self, outcome: Versions) -> "Folds":
+        """These folds and models of the groups, with another model of the outcome."""
+        other = copy(self)
+        other.outcome = outcome
+        for name in "leanings", "held_out_leanings":
+            vars(other).pop(name, None)
+        return other
 
     def decisions(self, versions: Versions) -> Flags:
         """What `predict` gives, which for some classifiers does not follow their chances."""

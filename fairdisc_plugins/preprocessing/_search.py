@@ -1,7 +1,6 @@
 """The search over proxy sets and cutoffs, and the frontier that it leaves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from fairdisc_plugins.preprocessing._cutoffs import (
 )
 from fairdisc_plugins.preprocessing._folds import Folds
 from fairdisc_plugins.preprocessing._goal import Yardstick
-from fairdisc_plugins.preprocessing._models import FrameEncoder
+from fairdisc_plugins.preprocessing._models import FrameEncoder, is_linear
 from fairdisc_plugins.preprocessing._steering import Steering
 
 BUDGET_SLACK = 0.05
@@ -25,6 +24,8 @@ BUDGET_SLACK = 0.05
 _LEAST_SKILL, _LEAST_VARIETY = 0.25, 0.1
 _PATH_STEPS, _MOST_REFITS = 16, 15
 _CLOSE_ENOUGH = 0.2
+_TRAINED_PART = 0.8
+"""The weights stop short of the goal, as cutoffs can tighten a gap but never loosen it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,20 +120,16 @@ class Search(ABC):
     def _plain_decisions(self, folds: Folds) -> Flags: ...
 
     @abstractmethod
-    def _walk(
-        self, steering: Steering, start: Floats, must_tilt: bool
-    ) -> Iterator[tuple[Floats, Flags]]:
-        """Multipliers to try, each with every version's decisions under them."""
+    def _walk(self, steering: Steering, start: Floats, removed: tuple[str, ...]) -> None:
+        """Record the points on the way from a cutoff that is the same for all to the goal."""
 
     def _tune(self, folds: Folds, removed: tuple[str, ...]) -> None:
         steering = Steering(folds, self.yardstick, folds.outcome.chances)
         start = steering.untilted()
-        rates = steering.rates(start)
         if not removed:
-            self._full_skill = -float(np.diff(self.yardstick.strata.overall(rates)[1:])[0])
-        must_tilt = self.yardstick.excess(rates).max() > 0
-        for multipliers, decisions in self._walk(steering, start, must_tilt):
-            self._record(folds, removed, multipliers, decisions)
+            _, tpr, fpr = self.yardstick.strata.overall(steering.rates(start))
+            self._full_skill = tpr - fpr
+        self._walk(steering, start, removed)
 
     def _record(
         self, folds: Folds, removed: tuple[str, ...], multipliers: Floats, decisions: Flags
@@ -171,16 +168,25 @@ class CutoffSearch(Search):
     def _plain_decisions(self, folds: Folds) -> Flags:
         return folds.outcome.chances > 0.5
 
-    def _walk(
-        self, steering: Steering, start: Floats, must_tilt: bool
-    ) -> Iterator[tuple[Floats, Flags]]:
-        path = [start] if start[0] != 0.5 else []
-        if must_tilt:
-            end = steering.solve(start)
-            start = np.pad(start, (0, len(end) - 1))
-            path += [*map(steering.on_budget, np.linspace(start, end, _PATH_STEPS)[1:-1]), end]
-        for multipliers in path:
-            yield multipliers, steering.margins(multipliers) > 0
+    def _walk(self, steering: Steering, start: Floats, removed: tuple[str, ...]) -> None:
+        def record(steering: Steering, multipliers: Floats) -> Point:
+            decisions = steering.margins(multipliers) > 0
+            return self._record(steering.folds, removed, multipliers, decisions)
+
+        is_plain = start[0] == 0.5
+        if not is_plain:
+            record(steering, start)
+        if steering.meets(start):
+            return
+        folds, end = steering.folds, steering.solve(start)
+        origin = np.pad(start, (0, len(end) - 1))
+        for multipliers in np.linspace(origin, end, _PATH_STEPS)[1:-1]:
+            record(steering, steering.on_budget(multipliers))
+        # A straight line fits best near its own cutoff, so it may gain from training for the new.
+        if record(steering, end).excess <= 0 and is_plain and is_linear(folds.trials.estimator):
+            outcome = folds.refit(folds.outcome, origin + _TRAINED_PART * (end - origin))
+            steering = Steering(folds.with_outcome(outcome), self.yardstick, outcome.chances)
+            record(steering, steering.solve(start))
 
 
 class WeightSearch(Search):
@@ -190,20 +196,13 @@ class WeightSearch(Search):
     def _plain_decisions(self, folds: Folds) -> Flags:
         return folds.decisions(folds.outcome)
 
-    def _walk(
-        self, steering: Steering, start: Floats, must_tilt: bool
-    ) -> Iterator[tuple[Floats, Flags]]:
-        folds, strata, inside = steering.folds, self.yardstick.strata, _CLOSE_ENOUGH / 4
-        multipliers = steering.solve(start, inside) if must_tilt else start
+    def _walk(self, steering: Steering, start: Floats, removed: tuple[str, ...]) -> None:
+        folds, inside = steering.folds, _CLOSE_ENOUGH / 4
+        multipliers = start if steering.meets(start) else steering.solve(start, inside)
         versions, pace, last_move = folds.outcome, 1.0, None
         for _ in progress(range(_MOST_REFITS), "Searching"):
-            cutoffs = folds.cutoffs(multipliers)
-            weights = tilted_weights(cutoffs, multipliers[0], strata.truth) * strata.weights
-            # The total weight must not change, as it sets how hard a model is regularised.
-            weights *= strata.weights.sum() / weights.sum(axis=1, keepdims=True)
-            versions = folds.fit(versions.models[0], strata.truth, weights)
-            yield multipliers, folds.decisions(versions)
-            point = self.points[-1]
+            cutoffs, versions = folds.cutoffs(multipliers), folds.refit(versions, multipliers)
+            point = self._record(folds, removed, multipliers, folds.decisions(versions))
             is_close = len(multipliers) == 1 or point.excess > -_CLOSE_ENOUGH * point.allowance
             if point.excess <= 0 and is_close and not self.off_budget(point):
                 return

@@ -32,6 +32,9 @@ class Steering:
     def rates(self, multipliers: Floats) -> Floats:
         return self.folds.rates(self.margins(multipliers) > 0, self.yardstick)
 
+    def meets(self, multipliers: Floats) -> bool:
+        return bool(self.yardstick.excess(self.rates(multipliers)).max() <= 0)
+
     def untilted(self) -> Floats:
         """The one cutoff that would be best if there were no gap to close."""
         yardstick = self.yardstick
