@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The engines are slow and need servers, so they run only when named: PYTEST_ARGS=tests/engines.
+PYTEST_ARGS ?= --ignore tests/engines --numprocesses auto --dist loadfile
 
 .PHONY: demo test lint schemas
 

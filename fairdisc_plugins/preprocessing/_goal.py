@@ -108,7 +108,8 @@ class Goal:
     def __str__(self) -> str:
         limit = f"ratio of {self.min_ratio:g}" if self.is_ratio else f"gap of {self.max_gap:g}"
         sure = f" with a confidence of {self.confidence:g}" if self.confidence else ""
-        return f"{quoted(self.metric)} {limit}{sure}"
+        share = f", selecting {self.selection_rate:.1%}," if self.selection_rate else ""
+        return f"{quoted(self.metric)} {limit}{sure}{share}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,7 @@ class UnreachableGapError(DataError):
 
 
 def unreachable(search: Search) -> UnreachableGapError:
-    goal = search.yardstick.goal
-    useful = [point for point in search.points if not point.scores["near_constant"]]
+    goal, useful = search.yardstick.goal, search.useful
     if useful:
         closest = min(useful, key=lambda point: point.excess / (point.allowance or 1))
         if goal.is_ratio:

@@ -93,9 +93,15 @@ class Search(ABC):
         return all(top > merit(best.scores) for k, top in highest.items() if set(k) <= set(removed))
 
     @property
+    def useful(self) -> list[Point]:
+        """Those that are not near-constant, and keep any fixed share about as well as any does."""
+        nearest = min(map(self.off_budget, self.points), default=0.0)
+        on_budget = (p for p in self.points if self.off_budget(p) <= nearest + BUDGET_SLACK)
+        return [point for point in on_budget if not point.scores["near_constant"]]
+
+    @property
     def best(self) -> Point | None:
-        meeting = [point for point in self.points if point.scores["meets"]]
-        merit = self.yardstick.goal.merit
+        meeting, merit = [p for p in self.useful if p.excess <= 0], self.yardstick.goal.merit
         return min(meeting, key=lambda p: (self.off_budget(p), -merit(p.scores)), default=None)
 
     def off_budget(self, point: Point) -> float:

@@ -138,6 +138,16 @@ def test_a_confidence_that_a_small_group_cannot_give_is_refused():
     assert by_cutoffs(*rows, max_gap=caught.value.reachable + 0.01, confidence=0.95)
 
 
+@both
+def test_a_budget_is_not_given_up_to_meet_the_gap(train):
+    """The plain model selects few and meets the goal, but none that selects half can be sure to."""
+    X, y = population(3000, SHARES, 0, signal=0, intercept=-3.0)
+    options = {"max_gap": 0.03, "confidence": 0.95}
+    assert train(X, y, **options).predict(X).mean() < 0.1
+    with pytest.raises(UnreachableGapError, match="selecting 50"):
+        train(X, y, selection_rate=0.5, **options)
+
+
 def test_a_share_that_ties_forbid_is_told():
     X, y = population(4000, SHARES, 0)
     coarse = X[["group"]].assign(merit=X["merit"] > 0)
