@@ -15,6 +15,7 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.expectations import _internals as inside
 from fairdisc_plugins.expectations import store
 from fairdisc_plugins.expectations._history import with_history
+from fairdisc_plugins.expectations._metric import counting_together
 from fairdisc_plugins.gates import Gate
 from fairdisc_plugins.gates._suite import empty_suite
 
@@ -114,3 +115,4 @@ def add_hooks() -> None:
     inside.wrap(inside.ExpectationsStore, "serialize", _guard_before_saving)
     inside.wrap(inside.SuiteValidator, "validate_expectation_suite", _refuse_empty_suite)
     inside.around_validation(with_history)
+    inside.around_validation(counting_together)

@@ -4,15 +4,29 @@ GX computes it once for a suite, so the gates get the same `Batch`, and share it
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from fairdisc_plugins.errors import FairdiscError
 from fairdisc_plugins.expectations import _internals as inside
-from fairdisc_plugins.gates import Batch
+from fairdisc_plugins.gates import Batch, Gate
 from fairdisc_plugins.tables import SqlSource, engine_errors
 
 BATCH_METRIC = "table.fairdisc_batch"
+
+_GATES: ContextVar[tuple[Gate, ...]] = ContextVar("gates", default=())
+
+
+@contextmanager
+def counting_together(suite: Any, *_: Any) -> Iterator[None]:
+    """GX runs gates one by one, so the batch must learn of them all beforehand."""
+    token = _GATES.set(tuple(item for item in suite.expectations if isinstance(item, Gate)))
+    try:
+        yield
+    finally:
+        _GATES.reset(token)
 
 
 def _opened(
@@ -24,9 +38,11 @@ def _opened(
     """A fault is returned, as GX would retry a metric that raises and then hide the message."""
     try:
         with engine_errors("Great Expectations", secrets=()):
-            return Batch(read(execution_engine, metric_domain_kwargs))
+            batch = Batch(read(execution_engine, metric_domain_kwargs))
     except FairdiscError as error:
         return error
+    batch.count_together(_GATES.get())
+    return batch
 
 
 def _database_rows(engine: Any, domain: dict[str, Any]) -> SqlSource:
@@ -47,7 +63,12 @@ def _spark_rows(engine: Any, domain: dict[str, Any]) -> Any:
     if inside.persists(engine):
         frame.unpersist(blocking=True)
     if path := inside.batch_spec(engine, domain["batch_id"]).get("path"):
-        engine.spark.catalog.refreshByPath(str(path))
+        try:
+            engine.spark.catalog.refreshByPath(str(path))
+        except Exception as error:
+            # Databricks' serverless compute refuses every cache call, and so has nothing stale.
+            if "NOT_SUPPORTED_WITH_SERVERLESS" not in str(error):
+                raise
     return frame
 
 
