@@ -197,6 +197,7 @@ CASES = {
             "1,000 x 12, three levels": (latent_fit, 1000, 12, 3, 4, 21),
             "2,000 x 20, binary": (latent_fit, 2000, 20, 2, 5, 22),
             "1,500 rows of Adult": (latent_fit_of_adult, 1500, 5),
+            "1,500 rows of Adult, choosing the count": (latent_fit_of_adult, 1500, "bic"),
             "10,000 x 100, very distinct classes": (latent_fit, 10_000, 100, 2, 4, 5),
         }.items()
     },

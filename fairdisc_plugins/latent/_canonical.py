@@ -89,9 +89,11 @@ def thin(sample: Sample, draws: Floats, size: int) -> tuple[Ints, Sample]:
 @kernel
 def _sum_by_level(codes: Ints, starts: Ints, colours: Hashes) -> Hashes:
     sums = np.zeros(starts[-1], np.uint64)
-    for item in range(codes.shape[0]):
+    # A few items at a time, as each addition to one level must wait for the last.
+    for first in range(0, codes.shape[0], 8):
         for cell in range(codes.shape[1]):
-            sums[starts[item] + codes[item, cell]] += colours[cell]
+            for item in range(first, min(first + 8, codes.shape[0])):
+                sums[starts[item] + codes[item, cell]] += colours[cell]
     return sums
 
 
