@@ -12,7 +12,7 @@ from fairdisc_plugins._utils.arguments import Columns, as_list, check_number
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import argument, listing, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.gates import Check, Suite, SuiteResult, run_suite
+from fairdisc_plugins.gates import Check, Judgement, Suite, SuiteResult, run_suite
 from fairdisc_plugins.gates._conditions import as_pandas
 from fairdisc_plugins.gates._run import named_apart
 from fairdisc_plugins.preprocessing._raking import effective_rows
@@ -89,7 +89,7 @@ def debias(
         blocking_only=blocking_only,
         weight_column=weight_column,
     )
-    before = _checked(problem)
+    before = _first_result(problem)
     task = Task.of(problem, target, favorable_label, ignore)
 
     search = Search(Trial.first(problem), least)
@@ -102,7 +102,10 @@ def debias(
     values = {**given.parameters, **(parameters or {})}
     matching = replace(changed_suite(given, changes), parameters=values)
     required = [own.place for own in problem.gates if own.is_required]
-    after = require_pass(run_suite(fixed, matching), required, "the repaired data")
+    judged = {run.own.place: run.judgement for run in best.trial.runs}
+    after = require_pass(
+        _result(fixed, matching.filled(None), judged), required, "the repaired data"
+    )
 
     notes = list(_notes(problem, factors, after, required))
     model = pd.DataFrame(columns=["before", "after"])
@@ -134,23 +137,31 @@ def debias(
     )
 
 
-def _checked(problem: Problem) -> SuiteResult:
+def _result(frame: pd.DataFrame, suite: Suite, judged: Mapping[int, Judgement]) -> SuiteResult:
+    """Run a suite, but for the gates that were just judged on this frame with the same arguments."""
+    checks = {
+        place: Check.of_gate(gate, judged[place].to_dict())
+        for place, gate in enumerate(suite.build())
+        if place in judged and dict(gate) == dict(judged[place].gate)
+    }
+    if others := [place for place in range(len(suite.entries)) if place not in checks]:
+        rest = replace(suite, entries=[suite.entries[place] for place in others])
+        checks |= zip(others, run_suite(frame, rest).checks, strict=True)
+    return SuiteResult(suite.name, named_apart([checks[k] for k in sorted(checks)], suite.entries))
+
+
+def _first_result(problem: Problem) -> SuiteResult:
     """The suite on the data as given. It raises if something blocks that cannot be served."""
     judged = problem.unchecked | {own.place: own.before for own in problem.gates}
-    checks = {place: Check.of_gate(x.gate, x.to_dict()) for place, x in judged.items()}
-    suite = problem.suite
-    if others := [place for place in range(len(suite.entries)) if place not in judged]:
-        rest = replace(suite, entries=[suite.entries[place] for place in others])
-        checks |= zip(others, run_suite(problem.frame, rest).checks, strict=True)
-    named = named_apart([checks[place] for place in sorted(checks)], suite.entries)
-    if unchecked := [check for check in named if check.status == "unchecked"]:
+    result = _result(problem.frame, problem.suite, judged)
+    if unchecked := [check for check in result.checks if check.status == "unchecked"]:
         raise DataError(
-            f"The suite cannot be checked on this data. {unchecked[0].heading} "
+            f"The suite cannot be checked on this data. {unchecked[0].description} "
             f"{unchecked[0].reason}"
         )
-    if blocking := {place: named[place] for place in others if named[place].blocks}:
+    if blocking := {k: x for k, x in enumerate(result.checks) if x.blocks and k not in judged}:
         raise beyond_repair(problem, blocking)
-    return SuiteResult(suite.name, named)
+    return result
 
 
 def _notes(

@@ -40,6 +40,7 @@ class UnreachableSuiteError(DataError):
 
 
 _INDENT = " " * 6
+_SIDES = ("group", "group_a", "group_b", "subgroup")
 _COLUMNS = ["gate", "threshold", "before", "reachable", "bound", "status"]
 
 
@@ -111,8 +112,7 @@ def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidat
             others.append(run)
         else:
             tried = [*search.eased(alone).trial.runs, run]
-            sign = -1 if run.own.gate.is_floor else 1
-            runs.append(min(tried, key=lambda x: np.nan_to_num(sign * x.worst_bound, nan=np.inf)))
+            runs.append(min(tried, key=_distance_from_passing))
     if not others:
         return runs, None
     rest = search.of(others).best() if runs else attempt
@@ -121,14 +121,20 @@ def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidat
     return [*runs, *(x for x in search.eased(rest).trial.runs if not x.passes)], None
 
 
+def _distance_from_passing(run: Run) -> tuple[int, float]:
+    rank = list(STATUS_WORDS).index(run.judgement.verdict.outcome)
+    return -rank, -run.worst_bound if run.own.gate.is_floor else run.worst_bound
+
+
 def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
-    in_the_way = [x for run in runs for x in run.readings.values() if x.is_open]
-    if any(x.bound - x.value > x.limit for x in in_the_way):
+    if thin := dict.fromkeys(label for run in runs for label in _thin_groups(run)):
         yield (
-            "Some groups have so few rows that their bounds would be too wide even with no gap. "
-            "Collect more, merge those groups, or leave them out with a row condition."
+            f"No weights can make up for too few rows of {listing(thin)}: the bounds would be too "
+            "wide even with no gap. Collect more, merge groups, or leave those rows out."
         )
-    columns = dict.fromkeys(name for run in runs for name in run.open_columns)
+    columns = dict.fromkeys(
+        name for run in runs if not _thin_groups(run) for name in run.open_columns
+    )
     if outputs := [name for name in columns if name in problem.outputs]:
         yield f"To keep a model's outputs from a scan, add {listing(outputs)} to allowed_columns."
     if kept := [name for name in columns if name in problem.named and name not in outputs]:
@@ -136,6 +142,18 @@ def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
             f"A column that the suite names is never removed. To let {listing(kept)} go, take "
             f"{'it' if len(kept) == 1 else 'them'} out of the suite."
         )
+
+
+def _thin_groups(run: Run) -> list[str]:
+    """The smaller side of each comparison whose bounds alone are wider than the threshold allows."""
+    groupings = run.own.groupings
+    rows = {x: n for own in groupings for x, n in zip(own.labels, own.counts.rows, strict=True)}
+    thin = []
+    for reading in run.readings.values():
+        if reading.is_open and reading.bound - reading.value > reading.limit:
+            sides = [x for key in _SIDES if (x := reading.names.get(key)) is not None]
+            thin.append(min(sides or rows, key=lambda label: rows.get(label, 0)))
+    return thin
 
 
 def does_not_pass(checks: Sequence[Check], where: str) -> UnreachableSuiteError:

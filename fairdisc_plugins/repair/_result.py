@@ -193,4 +193,4 @@ def _summary(check: Check) -> dict[str, Any]:
 
 def _in_words(check: Check) -> str:
     value = check.observed_value
-    return STATUS_WORDS[check.status] + ("" if value is None else f" at {round(value, 3) + 0:g}")
+    return STATUS_WORDS[check.status] + ("" if value is None else f" at {round(value, 3) + 0.0:g}")

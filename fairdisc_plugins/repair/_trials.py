@@ -1,5 +1,6 @@
 """Run the data gates on a candidate repair, and read how far each comparison is from passing."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -186,7 +187,8 @@ class Trial:
                 gate = gate.copy(update=weighted_arguments(problem, own))
                 if own.gate.weight_type == "frequency":
                     by_counts = gate.copy(update={"weight_type": "frequency"}).run(batch)
-            judgement = gate.run(batch)
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                judgement = gate.run(batch)  # Most trials are thrown away, and so are their fits.
             splitter = Splitter(own, judgement, gate.open(batch), problem.outputs, factors)
             runs.append(Run(own, judgement, splitter, run.first or run, by_counts))
         return Trial(problem, removed, factors, runs)

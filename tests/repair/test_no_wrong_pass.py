@@ -161,7 +161,7 @@ def test_inconclusive_is_not_a_pass(data):
     undecided = RATIO.copy(update={"threshold": 0.58})
     fixed = repaired(data, [undecided])
     assert (fixed.before.status, fixed.after.status) == ("inconclusive", "pass")
-    assert "so few rows" in str(refusal(data[:150], [RATIO]))
+    assert "too few rows of 'F'" in str(refusal(data[:150], [RATIO]))
 
 
 def test_a_warning_must_pass_too_unless_that_is_waived(data):
