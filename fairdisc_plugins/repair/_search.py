@@ -3,8 +3,9 @@
 What is left is the share of the feature columns times the share of the effective rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from scipy.optimize import brentq
 
@@ -16,7 +17,7 @@ from fairdisc_plugins.repair._parts import SCANS
 from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.repair._trials import Run, Trial, effective_share
 
-_ROUNDS = 16
+_ROUNDS, _PATIENCE = 16, 5
 _SPARE, _MORE_SPARE = 0.005, 1.4
 """How far inside its threshold a bound is aimed, and how that grows with each miss."""
 _SMALL_GAIN = 0.002
@@ -52,25 +53,21 @@ class Search:
 
     def best(self) -> Candidate:
         """The best repair or, if there is none, the attempt that removed all that could help."""
-        first = self.first
-        if first.passes:
-            return Candidate(first, Limits([]))
-        limits = Limits.first(first)
-        start = first
-        while (leaner := self._without_proxies(start, start)) is not None:
-            start = leaner
-        best = self._weighed(Candidate(start, limits))
-        # Weights can make a proxy of a column, or widen its bounds.
-        while (leaner := self._without_proxies(start, best.trial)) is not None:
-            start, best = leaner, self._weighed(Candidate(leaner, limits))
+        if self.first.passes:
+            return Candidate(self.first, Limits([]))
+        start = self._without(self.first, self._proxies(self.first)) or self.first
+        best = self._weighed_afresh(start)
+        while not self.counts(best):
+            # Weights can make a proxy of a column, and some leaks are more than they can close.
+            leaner = self._without(start, self._proxies(best.trial)) or self._without_leaks(start)
+            if leaner is None:
+                break
+            start, best = leaner, self._weighed_afresh(leaner)
         if not self.counts(best):
             if not self.counts(eased := self.eased(best)):
                 return best
             best = eased
-        for column in progress(best.trial.removed[::-1], "Trying to keep columns"):
-            best = self._keeping([column], best)
-        # Weights that serve several columns at once may be worth it, though not for any one.
-        return self._keeping(best.trial.removed, best) if len(best.trial.removed) > 1 else best
+        return self._with_columns_back(self._with_leaks_traded(start, best))
 
     def counts(self, candidate: Candidate) -> bool:
         return candidate.trial.passes and candidate.share >= self.least_share
@@ -87,34 +84,75 @@ class Search:
         part = max(brentq(spare, 0, 1) - 1e-6, 0)
         return replace(candidate, trial=trial.with_changes(trial.removed, 1 + part * (factors - 1)))
 
-    def _without_proxies(self, start: Trial, seen: Trial) -> Trial | None:
-        """`start` without the proxies that `seen` shows, or else without what leaks most.
-        A scan that is left nothing to read cannot pass, so then the weakest of them stays."""
-        runs = [run for run in seen.runs if isinstance(run.own.gate, SCANS) and not run.passes]
-        free = set(self.problem.table.columns) - self.problem.kept - set(start.removed)
-        found = [name for run in runs for name in run.open_columns if name in free]
-        if not found and free:
-            found = [name for run in runs for name in _leaking(run) if name in free][:1]
-        found = list(dict.fromkeys(found))
-        for more in filter(None, (found, found[:-1])):
+    def _proxies(self, trial: Trial) -> list[str]:
+        """Those that may be removed, worst first."""
+        scans = (run for run in trial.runs if isinstance(run.own.gate, SCANS))
+        return self._free(name for run in scans if not run.passes for name in run.open_columns)
+
+    def _carriers(self, trial: Trial) -> list[str]:
+        return self._free(name for run in trial.runs if not run.passes for name in _leaking(run))
+
+    def _free(self, columns: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(columns) if name not in self.problem.kept]
+
+    def _without(self, start: Trial, columns: list[str]) -> Trial | None:
+        """A scan that is left nothing to read cannot pass, so then the last of them stays."""
+        for more in filter(None, (columns, columns[:-1])):
             leaner = start.with_changes((*start.removed, *more), None)
-            if all(
-                new.is_blind <= old.is_blind
-                for new, old in zip(leaner.runs, start.runs, strict=True)
-            ):
+            pairs = zip(leaner.runs, start.runs, strict=True)
+            if all(new.is_blind <= old.is_blind for new, old in pairs):
                 return leaner
         return None
 
+    def _without_leaks(self, start: Trial) -> Trial | None:
+        """Removes ever more columns at a time, as those that were not needed come back later."""
+        trial = None
+        for step in count():
+            now = trial or start
+            if (leaner := self._without(now, self._carriers(now)[: 2**step])) is None:
+                break
+            trial = leaner
+        return trial
+
+    def _with_leaks_traded(self, start: Trial, best: Candidate) -> Candidate:
+        """Removes the column that leaks most, for as long as that saves more than it costs."""
+        while best.share < 1 - 1 / self._n_features(start.removed):
+            if (leaner := self._without(start, self._carriers(start)[:1])) is None:
+                break
+            found = self._better(Candidate(leaner, Limits.first(self.first)), best)
+            if found is best:
+                break
+            start, best = leaner, found
+        return best
+
+    def _with_columns_back(self, best: Candidate) -> Candidate:
+        """Tries the weakest first, and stops once several in a row have cost too much."""
+        n_misses = 0
+        for column in progress(best.trial.removed[::-1], "Trying to keep columns"):
+            found = self._keeping([column], best)
+            best, n_misses = found, n_misses + 1 if found is best else 0
+            if n_misses == _PATIENCE:
+                break
+        # Weights that serve several columns at once may be worth it, though not for any one.
+        return self._keeping(best.trial.removed, best) if len(best.trial.removed) > 1 else best
+
     def _keeping(self, columns: Sequence[str], best: Candidate) -> Candidate:
         removed = tuple(x for x in best.trial.removed if x not in columns)
-        gain = self._columns_left(removed) / self._columns_left(best.trial.removed)
-        to_beat = max(best.share / gain, self.least_share)
         start = best.trial.with_changes(removed, best.trial.factors)
-        found = self._weighed(Candidate(start, best.limits), to_beat)
+        return self._better(Candidate(start, best.limits), best)
+
+    def _better(self, start: Candidate, best: Candidate) -> Candidate:
+        """`best`, unless weights that are found from `start` leave as much data."""
+        gain = self._n_features(start.trial.removed) / self._n_features(best.trial.removed)
+        to_beat = max(best.share / gain, self.least_share)
+        found = self._weighed(start, to_beat)
         return found if found.trial.passes and found.share >= to_beat else best
 
-    def _columns_left(self, removed: tuple[str, ...]) -> int:
+    def _n_features(self, removed: tuple[str, ...]) -> int:
         return max(len(set(self.problem.features) - set(removed)), 1)
+
+    def _weighed_afresh(self, start: Trial) -> Candidate:
+        return self._weighed(Candidate(start, Limits.first(self.first)))
 
     def _weighed(self, start: Candidate, to_beat: float = 0.0) -> Candidate:
         """The passing weights that leave the most effective rows, or else the last that were tried.
