@@ -10,16 +10,20 @@ and maximises the effective rows by SLSQP, with the gates' own bounds as the con
 import argparse
 import itertools
 import warnings
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from benchmarks.harness import Targets, best_time
 from fairdisc_plugins import debias, run_suite
 from fairdisc_plugins import gates as fair
 from fairdisc_plugins.datasets import load_adult
 from fairdisc_plugins.preprocessing import LatentClassReweighing
+from fairdisc_plugins.repair import UnreachableSuiteError
 from fairdisc_plugins.tables import frame_table
 from fairdisc_plugins.verdicts import Rule
 
@@ -50,7 +54,8 @@ def effective(weights):
 
 
 def best_weights(frame):
-    """The largest effective share at which both gates pass, or 0."""
+    """The largest effective share at which both gates pass, or 0. SLSQP can stop short, so it
+    starts both from equal weights and from those of `debias`."""
     cell = frame.groupby(list(frame)).ngroup().to_numpy()
     group = frame["g"].to_numpy()
 
@@ -66,15 +71,22 @@ def best_weights(frame):
             found += [-excess.max()] if gate is GATES[0] else sorted(-excess)
         return np.array(found)
 
-    best = minimize(
-        lambda logs: -effective(weights(logs)) / len(cell),
-        np.zeros(cell.max() + 1),
-        method="SLSQP",
-        bounds=[(-6, 3)] * (cell.max() + 1),
-        constraints={"type": "ineq", "fun": room},
-        options={"eps": 1e-4, "ftol": 1e-5, "maxiter": 60},
-    )
-    return -best.fun if room(best.x).min() > -1e-4 else 0.0
+    def descend(start):
+        best = minimize(
+            lambda logs: -effective(weights(logs)) / len(cell),
+            start,
+            method="SLSQP",
+            bounds=[(-6, 3)] * len(start),
+            constraints={"type": "ineq", "fun": room},
+            options={"eps": 1e-4, "ftol": 1e-5, "maxiter": 60},
+        )
+        return -best.fun if room(best.x).min() > -1e-4 else 0.0
+
+    starts = [np.zeros(cell.max() + 1)]
+    with suppress(UnreachableSuiteError):
+        own = debias(frame, GATES, keep=list(frame), min_effective_share=0).weights
+        starts += [] if own is None else [np.log(own.groupby(cell).mean().to_numpy())]
+    return max(map(descend, starts))
 
 
 def brute_force(frame):
@@ -88,38 +100,47 @@ def brute_force(frame):
     return best
 
 
-def against_brute_force(n_cases):
-    print("case  debias  brute force  kept by each")
+def against_brute_force(targets, n_cases):
     for seed in range(n_cases):
         frame = small_case(seed)
-        best, kept = brute_force(frame)
-        try:
-            fixed = debias(frame, GATES)
-            own = [name for name in FEATURES if name not in fixed.removed]
-            left = fixed.effective_rows[1] / len(frame) * len(own) / len(FEATURES)
-        except ValueError:
-            own, left = [], 0.0
-        print(f"{seed:4}  {left:6.3f}  {best:11.3f}  {''.join(own)}, {''.join(kept)}", flush=True)
+        (best, kept), fixed = brute_force(frame), debias(frame, GATES)
+        own = [name for name in FEATURES if name not in fixed.removed]
+        left = fixed.effective_rows[1] / len(frame) * len(own) / len(FEATURES)
+        figures = f"{left:.3f} with {''.join(own)}, against {best:.3f} with {''.join(kept)}"
+        targets.report(f"Data left in case {seed}, against brute force", figures)
 
 
-def against_full_raking():
+def against_full_raking(targets):
     adult = load_adult()
     indicators = ["age", "workclass", "education", "marital-status", "occupation", "hours-per-week"]
-    print("\nAdult by  effective share: debias  full raking")
     for groups in "sex", "race":
         gate = fair.ExpectMaxGroupDiscrepancyToBeBelow(
             group_columns=groups, indicator_columns=indicators, threshold=0.1
         )
-        fixed = debias(adult, [gate])
         with warnings.catch_warnings(action="ignore"):
             _, raked = LatentClassReweighing(groups, indicators=indicators).fit_transform(adult)
-        status = run_suite(adult.assign(fairdisc_weight=raked), fixed.suite).status
-        own, full = fixed.effective_rows[1] / len(adult), effective(raked) / len(adult)
-        print(f"{groups:8}  {own:23.3f}  {full:11.3f} ({status})")
+        own, full = (
+            debias(adult, [gate]).effective_rows[1] / len(adult),
+            effective(raked) / len(adult),
+        )
+        name = f"Effective share on Adult by {groups}, against full raking"
+        targets.check(name, f"{own:.3f} against {full:.3f}", own > full)
+
+
+def against_a_check(targets):
+    adult, suite = load_adult(), Path(__file__).parents[1] / "example_suites" / "adult.json"
+    checking, _ = best_time(lambda: run_suite(adult, suite))
+    repairing, _ = best_time(lambda: debias(adult, suite))
+    targets.report(
+        "Adult's example suite", f"{repairing:.1f} s, against {checking:.1f} s to check it"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=12)
-    against_brute_force(parser.parse_args().cases)
-    against_full_raking()
+    parser.add_argument("--cases", type=int, default=8, help="Each takes up to half a minute.")
+    n_cases, targets = parser.parse_args().cases, Targets()
+    against_brute_force(targets, n_cases)
+    against_full_raking(targets)
+    against_a_check(targets)
+    targets.finish()

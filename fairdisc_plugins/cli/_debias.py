@@ -24,6 +24,9 @@ Metric = Literal["demographic_parity", "equal_opportunity", "equalized_odds", "w
 
 _METHODS_OF = {
     "max_gap": ["tuned"],
+    "min_ratio": ["tuned"],
+    "selection_rate": ["tuned"],
+    "confidence": ["tuned"],
     "metric": ["tuned"],
     "threshold": ["remove"],
     "indicators": ["reweigh"],
@@ -78,6 +81,17 @@ def debias(
     max_gap: Annotated[
         float | None, typer.Option(help="tuned: the largest gap. [default: 0.05]", metavar="GAP")
     ] = None,
+    min_ratio: Annotated[
+        float | None,
+        typer.Option(help="tuned: the least ratio, in place of a gap.", metavar="RATIO"),
+    ] = None,
+    selection_rate: Annotated[
+        float | None, typer.Option(help="tuned: the share of rows to select.", metavar="SHARE")
+    ] = None,
+    confidence: Annotated[
+        float | None,
+        typer.Option(help="tuned: the chance that the goal holds on new data.", metavar="CHANCE"),
+    ] = None,
     metric: Annotated[
         Metric | None, typer.Option(help="tuned: which gap. [default: demographic_parity]")
     ] = None,
@@ -117,6 +131,15 @@ def debias(
     The rows, their order and the values of the columns that stay are not changed.
     """
     record = record or out.parent / f"{out.name}.changes.json"
+    settings = {
+        "max_gap": max_gap,
+        "min_ratio": min_ratio,
+        "selection_rate": selection_rate,
+        "confidence": confidence,
+        "metric": metric,
+        "threshold": threshold,
+        "by_label": by_label or None,
+    }
     for_suite = {
         "write_suite": write_suite,
         "param": param,
@@ -128,11 +151,8 @@ def debias(
         unused = {
             "sensitive": sensitive,
             "method": method,
-            "max_gap": max_gap,
-            "metric": metric,
-            "threshold": threshold,
+            **settings,
             "indicators": indicators,
-            "by_label": by_label or None,
             "keep_sensitive": keep_sensitive or None,
             "weights": weights,
             "weight_type": weight_type,
@@ -160,12 +180,8 @@ def debias(
             "write the one and suggest the other."
         )
     method = method or ("tuned" if target else "reweigh")
-    settings = {
-        "max_gap": max_gap,
-        "metric": metric,
-        "threshold": threshold,
-        "by_label": by_label or None,
-    }
+    if (min_ratio, selection_rate) != (None, None) and method == "tuned" and not favorable:
+        raise DefinitionError("--min-ratio and --selection-rate need --favorable.")
     _check_settings(method, target, settings | {"indicators": indicators, "keep": keep})
     source.protect(out, record)
 

@@ -15,6 +15,7 @@ from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.gates import ExpectMaxGroupDiscrepancyToBeBelow
 from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.preprocessing import (
+    CutoffWarning,
     LatentClassReweighing,
     SensitiveAttributeRemover,
     TunedDebiaser,
@@ -185,33 +186,34 @@ def reweigh(job: Job, by_label: bool = False) -> Fix:
     )
 
 
-def tuned(job: Job, max_gap: float = 0.05, metric: Any = "demographic_parity") -> Fix:
+def tuned(job: Job, **given: Any) -> Fix:
+    goal = {} if "min_ratio" in given else {"max_gap": 0.05}
+    settings = goal | {"metric": "demographic_parity"} | given
     scope = job.scope
     is_favorable, is_known = job.outcomes()
     weights = np.ones(len(is_known)) if job.weights is None else job.weights.copy()
     debiaser = TunedDebiaser(
         scope.sensitive,
-        max_gap=max_gap,
-        metric=metric,
+        **settings,
         favorable_label=True,
         keep=job.kept_features,
         random_state=job.seed,
         **job.shared,
     )
-    _, weights[is_known] = debiaser.fit_transform(
-        job.inputs[is_known],
-        is_favorable[is_known],
-        sample_weight=weights[is_known],
-    )
+    with warnings.catch_warnings(action="ignore", category=CutoffWarning):  # It is among the notes.
+        _, weights[is_known] = debiaser.fit_transform(
+            job.inputs[is_known], is_favorable[is_known], sample_weight=weights[is_known]
+        )
     notes = [*scope.assumptions, *scope.notes, *debiaser.notes_]
     if n_unknown := int((~is_known).sum()):
         notes.append(
-            f"Not reweighted, for lack of {quoted(scope.target)}: {counted(n_unknown, 'row')}."
+            f"The weights are left alone for {counted(n_unknown, 'row')} with no "
+            f"{quoted(scope.target)}."
         )
     first, best = debiaser.frontier_.iloc[0], debiaser.best_
     reasons = dict.fromkeys(debiaser.removed_, "The most accurate model within the gap omits it.")
     return Fix(
-        {"max_gap": max_gap, "metric": metric, "strength": float(best["strength"])},
+        settings | {"strength": float(best["strength"])},
         reasons | dict.fromkeys(scope.sensitive, "It is sensitive."),
         weights,
         {text: (first[name], best[name]) for name, text in _MEASURES.items()},

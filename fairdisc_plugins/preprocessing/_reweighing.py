@@ -124,7 +124,7 @@ class LatentClassReweighing(FrameEstimator):
         used, sizeable = base > 0, self._groups.counts.rows >= MIN_GROUP_ROWS
         aim = partial(
             equal_shares,
-            totals=np.bincount(group[used], base[used], n_groups),
+            totals=np.bincount(group[used], base[used], n_groups) + 0.0,
             sets_target=sizeable | (sizeable.sum() < 2),
         )
         margins = [

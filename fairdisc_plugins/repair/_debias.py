@@ -138,7 +138,7 @@ def debias(
 
 
 def _result(frame: pd.DataFrame, suite: Suite, judged: Mapping[int, Judgement]) -> SuiteResult:
-    """Run a suite, but for the gates that were just judged on this frame with the same arguments."""
+    """Run a suite, but for the gates that were judged on this frame with the same arguments."""
     checks = {
         place: Check.of_gate(gate, judged[place].to_dict())
         for place, gate in enumerate(suite.build())

@@ -48,7 +48,7 @@ class LevelGap(Gap):
 
         sizes = np.minimum.accumulate(_distance(*pulled(_PULLS)))
         pull = np.exp(np.interp(-size, -sizes, np.log(_PULLS[:, 0])))
-        return np.array(pulled(pull)) * totals[:, None]
+        return np.asarray(np.array(pulled(pull)) * totals[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,8 @@ class ShareGap(Gap):
         return max(self.due - float(table[0, 0] / table.sum()), 0.0)
 
     def _narrowed(self, table: Floats, ease: Floats, size: float) -> Floats:
-        return np.array([[self.due - size], [1 - self.due + size]]) * float(table.sum())
+        share, total = self.due - size, float(table.sum())
+        return np.array([[share * total], [(1 - share) * total]])
 
 
 def _moved(amounts: Floats, force: Floats, ease: Floats) -> Floats:

@@ -50,7 +50,7 @@ class Split:
 
     def size(self, factors: Floats | None) -> float:
         weights = self.base if factors is None else self.base * factors
-        table = np.bincount(self.places + 1, weights, 1 + int(np.prod(self.shape)))[1:]
+        table = np.bincount(self.places + 1, weights, 1 + int(np.prod(self.shape)))[1:] + 0.0
         return self.gap.size(table.reshape(self.shape))
 
     def margin(self, limit: float) -> Margin:
@@ -90,7 +90,7 @@ class Splitter:
         """A margin that keeps each group's total weight as it is."""
         places, base = np.full(len(self.own.base), -1, np.int32), self.own.base
         places[self.own.rows] = self.own.table.group_of_rows(groups)
-        totals = np.bincount(places + 1, base, len(groups) + 1)[1:]
+        totals = np.bincount(places + 1, base, len(groups) + 1)[1:] + 0.0
         return Margin(places, (len(groups),), base, lambda *_: totals)
 
     def least_shares(self, groups: ComparedGroups) -> list[Margin]:

@@ -19,7 +19,7 @@ from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.roles import MIN_GROUP_ROWS, choose_favorable, read_both_outcomes
 
 _FOLDS, _MOST_ROWS, _MOST_VALUES = 3, 50_000, 3_000_000
-_WIDE_GAP = 0.05
+_WIDE_GAP, _SLIGHT = 0.05, 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +115,13 @@ def model_effects(
 
 def gap_warnings(effects: pd.DataFrame) -> Iterator[str]:
     gaps = effects[effects.index.str.startswith("selection gap")]
-    if (gaps["after"] > _WIDE_GAP).any():
+    if len(wide := gaps[gaps["after"] > _WIDE_GAP]):
+        name = wide["after"].idxmax()
+        before, after = wide.loc[[name]].to_numpy()[0]
+        change = "has grown to" if after > before + _SLIGHT else "is still"
         yield (
-            f"The model still has a selection gap of {gaps['after'].max():.3f}: data that passes "
-            "does not make a model fair. To close that gap, train with `DebiasedClassifier`, and "
-            "gate the model's decisions."
+            f"The model's {name} {change} {after:.3f}: data that passes does not make a model "
+            "fair. To close that gap, train with `DebiasedClassifier`, and gate its decisions."
         )
 
 
@@ -147,5 +149,5 @@ def _groupings(problem: Problem, rows: Ints) -> Iterator[tuple[str, Ints]]:
 
 def _gap(group: Ints, decided: Flags, weights: Floats) -> float:
     is_rated = np.bincount(group + 1)[1:] >= MIN_GROUP_ROWS
-    rates = ratio(*(np.bincount(group + 1, x)[1:] for x in (weights * decided, weights)))
+    rates = ratio(np.bincount(group + 1, weights * decided), np.bincount(group + 1, weights))[1:]
     return float(np.ptp(rates[is_rated])) if is_rated.sum() > 1 else np.nan

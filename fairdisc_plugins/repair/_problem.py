@@ -102,7 +102,7 @@ class Problem:
         columns = self.table.columns
         self.outputs = [*model_outputs(self.items, columns), *self.table.resolve(predictions)]
         self.named = named_columns(suite, columns)
-        self.kept = {*self.named, *self.outputs, *self.table.resolve(keep)}
+        self.kept = {*self.named, *self.table.resolve(predictions), *self.table.resolve(keep)}
         batch, selections = Batch(frame), dict[str, tuple[Ints, MemoryTable]]()
         self.gates: list[DataGate] = []
         self.unchecked: dict[int, Judgement] = {}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.wording import argument, listing
@@ -13,6 +12,7 @@ from fairdisc_plugins.repair._parts import judges_model
 from fairdisc_plugins.repair._problem import Problem
 from fairdisc_plugins.repair._search import Candidate, Search
 from fairdisc_plugins.repair._trials import Run
+from fairdisc_plugins.tables import Label
 from fairdisc_plugins.verdicts import STATUS_WORDS
 
 
@@ -144,8 +144,8 @@ def _advice(problem: Problem, runs: Sequence[Run]) -> Iterator[str]:
         )
 
 
-def _thin_groups(run: Run) -> list[str]:
-    """The smaller side of each comparison whose bounds alone are wider than the threshold allows."""
+def _thin_groups(run: Run) -> list[Label]:
+    """The smaller side of each comparison whose bounds alone are too wide to pass."""
     groupings = run.own.groupings
     rows = {x: n for own in groupings for x, n in zip(own.labels, own.counts.rows, strict=True)}
     thin = []
@@ -164,5 +164,5 @@ def does_not_pass(checks: Sequence[Check], where: str) -> UnreachableSuiteError:
     return UnreachableSuiteError("\n".join(lines), _table(rows))
 
 
-def _table(rows: list[list[object]]) -> pd.DataFrame:
+def _table(rows: Sequence[Sequence[object]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS).set_index("gate")

@@ -61,7 +61,8 @@ class Run:
         """Why a pass would not count: because the weights have put something out of sight."""
         if self.first is None or self.judgement.verdict.outcome != "pass":
             return ""
-        if outputs := [name for name in self.first.open_columns if name in self.splitter.outputs]:
+        outputs = [name for name in self.first.open_columns if name in self.splitter.outputs]
+        if outputs := [name for name in outputs if name in self.splitter.measured.columns]:
             return f"It passes only by weighting {listing(outputs)}, which a model gave."
         if lost := [label for label in self.first.judged if label not in self.judged]:
             names = listing(label for _, label in lost)
@@ -146,8 +147,8 @@ class Run:
             pair = frozenset(names[side] for side in ("group_a", "group_b") if side in names)
             key = (self.own.place, pair, *map(names.get, _NAMING))
             if not found.is_small[k] or found.fails[k] or key in were_open:
-                lengths = map(length, (found.values[k], bounds[k], gate.threshold))
-                readings.setdefault(key, Reading(names, *lengths, bool(is_open[k])))  # type: ignore[call-arg]
+                value, bound, limit = map(length, (found.values[k], bounds[k], gate.threshold))
+                readings.setdefault(key, Reading(names, value, bound, limit, bool(is_open[k])))
         return readings
 
 

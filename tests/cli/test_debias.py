@@ -97,6 +97,18 @@ def test_a_model_trained_on_the_tuned_data_has_a_small_gap_on_new_rows():
     assert gap("out.csv") < 0.08 < 0.25 < gap("in.csv")
 
 
+def test_the_goal_may_be_a_ratio_at_a_fixed_share(folder):
+    debias(*HIRED, "--min-ratio", "0.8", "--selection-rate", "0.3", "--confidence", "0.9")
+    fixed, sex = pd.read_csv("out.csv", keep_default_na=False), as_text("in.csv")["sex"]
+    x = pd.get_dummies(fixed.drop(columns=["id", "hired", WEIGHT]))
+    chosen = pd.Series(
+        LogisticRegression().fit(x, fixed["hired"] == "yes", fixed[WEIGHT]).predict(x)
+    )
+    assert chosen.mean() == pytest.approx(0.3, abs=0.04)
+    assert chosen.groupby(sex).mean().min() > 0.8 * chosen.groupby(sex).mean().max()
+    assert "max_gap" not in record(folder)["settings"]
+
+
 def test_rows_with_no_outcome_or_no_weight_are_kept():
     frame = unfair(3000).assign(w=np.resize([0, 1, 2], 3000))
     frame.loc[:29, "hired"] = None
@@ -202,6 +214,7 @@ def test_what_the_reader_chose_is_told(folder):
         ([*SEX, "--weights", "score"], "negative"),
         ([*SEX, "--target", "hired", "--favorable", "oui"], "'no' and 'yes'"),
         ([*HIRED, "--max-gap", "-1"], "--max-gap must"),
+        ([*SEX, "--target", "hired", "--selection-rate", "0.3"], "need --favorable"),
         ([*HIRED, "--keep", "clubs"], "did you mean 'club'"),
     ],
 )

@@ -119,6 +119,35 @@ def test_a_suite_from_an_audit_is_repaired():
     assert "(6 pass)" in repairs(*COMMAND)
 
 
+def test_a_suite_from_great_expectations_goes_back_to_it():
+    import great_expectations as gx
+    from great_expectations.expectations.row_conditions import Column
+
+    from fairdisc_plugins import expectations
+
+    north = Column("site") == "north"
+    own = [
+        expectations.ExpectOutcomeRatioToBeAbove(group_columns="sex", **HIRED, row_condition=north),
+        gx.expectations.ExpectColumnValuesToNotBeNull(column="sex", row_condition=north),
+    ]
+    debias(staff(), gx.ExpectationSuite("hiring", own)).save("out.parquet", "fixed.json")
+    source = gx.get_context(mode="ephemeral").data_sources.add_pandas("files")
+    result = source.read_parquet("out.parquet").validate(expectations.load_suite("fixed.json"))
+    assert result.success
+    assert [x.result["details"]["verdict"] for x in result.results if "details" in x.result] == [
+        "pass"
+    ]
+
+
+def test_groups_of_dates_keep_their_edges_in_the_file():
+    data = staff()
+    born = pd.Timestamp("2020-01-01") - pd.to_timedelta((data["age"] * 365).round(), unit="D")
+    data.loc[(data["age"] > 45) & (data.index % 2 == 0), "hired"] = "no"
+    data.assign(born=born).to_csv("in.csv", index=False)
+    write_suite(RATIO.copy(update={"group_columns": "born", "group_bins": 3}))
+    assert "group_bins={'born'" in repairs(*COMMAND)
+
+
 def test_nothing_that_it_writes_names_a_rare_label():
     data = staff()
     data.loc[:2, "race"], data.loc[3:5, "club"] = "Zork", "Quux"

@@ -80,9 +80,11 @@ def test_nor_is_a_data_gate_that_is_aimed_at_a_models_decisions(scored):
         assert "judges a model's outputs" in str(error)
 
 
-def test_a_models_output_is_neither_removed_nor_weighted_to_pass_a_scan(data):
+def test_a_models_output_is_never_weighted_to_pass_a_scan(data):
+    """Weights that deal with `club` would deal with its copy too."""
     data = data.drop(columns="title").assign(prediction=data["club"])
-    assert "'prediction' to allowed_columns" in str(refusal(data, [proxies()]))
+    assert repaired(data, [proxies()]).removed == ["prediction"]
+    assert "'prediction' to allowed_columns" in str(refusal(data, [proxies()], keep="prediction"))
 
 
 @pytest.mark.parametrize(
