@@ -188,7 +188,7 @@ def reweigh(job: Job, by_label: bool = False) -> Fix:
 
 def tuned(job: Job, **given: Any) -> Fix:
     goal = {} if "min_ratio" in given else {"max_gap": 0.05}
-    settings = goal | {"metric": "demographic_parity"} | given
+    settings: dict[str, Any] = goal | {"metric": "demographic_parity"} | given
     scope = job.scope
     is_favorable, is_known = job.outcomes()
     weights = np.ones(len(is_known)) if job.weights is None else job.weights.copy()

@@ -95,8 +95,7 @@ def out_of_reach(search: Search, attempt: Candidate, before: SuiteResult) -> Unr
             f"Every gate can pass with {allowed:.0%} of the effective rows. To accept that, give "
             f"{allowed:g} as {argument('min_effective_share')}."
         )
-    else:
-        lines += _advice(problem, runs)
+    lines += _advice(problem, runs)
     if any(before.checks[run.own.place].severity != "critical" for run in runs or first.runs):
         lines.append(f"To leave gates that only warn as they are, set {argument('blocking_only')}.")
     return UnreachableSuiteError("\n".join(lines), _table(rows), needed)
@@ -105,7 +104,10 @@ def out_of_reach(search: Search, attempt: Candidate, before: SuiteResult) -> Unr
 def _in_the_way(search: Search, attempt: Candidate) -> tuple[list[Run], Candidate | None]:
     """The gates that cannot pass even alone, at their best, and a repair for all the others.
     If the others cannot pass together either, those of them that then fall short are added."""
-    runs, others = [], []
+    runs: list[Run] = []
+    others: list[Run] = []
+    if attempt.trial.passes:  # It leaves too few effective rows, and no gate is beyond weights.
+        return [run for run in search.eased(attempt).trial.runs if not run.passes], None
     for run in search.first.runs:
         alone = attempt if len(search.first.runs) == 1 else search.of([run]).best()
         if search.counts(alone):
