@@ -3,7 +3,8 @@
     python -m benchmarks.engines [duckdb] [spark] [postgres] [mysql] [--jobs few wide proxies]
         [--rows 1000000 5000000]
 
-MySQL needs `mysqld` on the path, and PyMySQL. Each job runs in a process of its own, so that its peak memory is its own.
+MySQL needs `mysqld` on the path, and PyMySQL. Each job runs in a process of its own, so that its
+peak memory is its own.
 """
 
 import argparse
@@ -107,9 +108,9 @@ def main():
     options, targets, million = parser.parse_args(), Targets(), workloads.PART_ROWS
     if unknown := set(options.engines) - set(ENGINES):
         parser.error(f"there is no engine {', '.join(unknown)}")
-    if any(size % million for size in options.rows or ()):
-        if len(options.rows) > 1 or options.rows[0] > million or options.data:
-            parser.error("--rows takes whole millions, or one smaller size without --data")
+    is_trial = any(size % million for size in options.rows or ())
+    if is_trial and (len(options.rows) > 1 or options.rows[0] > million or options.data):
+        parser.error("--rows takes whole millions, or one smaller size without --data")
     needed = (INDICATORS.get(job, workloads.SCANNED) for job in options.jobs)
     columns = list(dict.fromkeys(chain(["grp"], *needed)))
     for name in options.engines:
