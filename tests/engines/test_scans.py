@@ -185,8 +185,8 @@ def test_duckdb_reads_its_file_once_for_each_statement(relation, people, traffic
     rows = data.project(", ".join(f"#{j + 1} AS c{j}" for j in range(people.shape[1])))
     plans = [rows.query("fairdisc_rows", f"EXPLAIN (FORMAT json) {as_sql(x)}") for x, _ in traffic]
     n_reads = [plan.fetchall()[0][1].count('"name": "PARQUET_SCAN"') for plan in plans]
-    assert max(n_reads) == 1
-    assert len(n_reads) == scans + 1
+    # After the look at the first rows. The count of all rows comes from the file's own notes.
+    assert n_reads[1:] == [0, *[1] * (scans - 1)]
 
 
 def test_a_suite_shares_one_scan(postgres, people, portable, reads):

@@ -65,11 +65,6 @@ class DuckDB(NanDialect):
     def matches(self, text: Sql, pattern: str) -> Sql:
         return func.regexp_matches(text, self.text(pattern))
 
-    def is_filled(self, text: Sql) -> Sql:
-        # Text that starts with a digit or a letter is spared the pattern.
-        is_plain = func.ascii(text).between(whole(ord("0")), whole(ord("z")))
-        return sa.case((is_plain, sa.true()), else_=super().is_filled(text))
-
     def composed(self, text: Sql) -> Sql:
         return func.nfc_normalize(text)
 

@@ -46,7 +46,7 @@ _SETTINGS = (
 class PostgreSQL(NanDialect):
     """Its GROUPING SETS are left unused: they run on one core, and sort once for each set."""
 
-    counts_by_filter = True
+    counts_by_filter = has_filter = True
     first_values_column = "column", 1
 
     def without_nan(self, number: Sql) -> Sql:

@@ -193,17 +193,22 @@ class EngineRows:
         self, rows: sa.FromClause, share: Sql | None = None, tag: str = "", only: Sql | None = None
     ) -> list[Sql]:
         """The sums that `counts` reads: over each row's `share`, or the rows that meet `only`."""
-        sums: dict[str, Any] = {"n": self.dialect.count() if share is None else func.sum(share)}
+        terms: dict[str, Any] = {"n": share}
         weight = share
         if self.weights is not None:
-            weight = rows.c.w if share is None else rows.c.w * share
-            sums["sum_w"] = func.sum(weight)
+            terms["sum_w"] = weight = rows.c.w if share is None else rows.c.w * share
         if self.clusters is not None or self.weight_type == "sampling":
             together = rows.c.w if self.clusters is None else rows.c.cw
-            sums["sum_ww"] = func.sum(together if weight is None else weight * together)
-        if only is not None:
-            sums = {name: total.filter(only) for name, total in sums.items()}
-        return [sa.cast(total, sa.Double).label(name + tag) for name, total in sums.items()]
+            terms["sum_ww"] = together if weight is None else weight * together
+
+        def total(term: Sql | None) -> Any:
+            if only is not None and not self.dialect.has_filter:
+                chosen = sa.case((only, whole(1) if term is None else term))
+                return self.dialect.count(chosen) if term is None else func.sum(chosen)
+            found: Any = self.dialect.count() if term is None else func.sum(term)
+            return found if only is None else found.filter(only)
+
+        return [sa.cast(total(x), sa.Double).label(name + tag) for name, x in terms.items()]
 
     def counts(self, found: pa.Table, tag: str = "") -> Counts:
         weight = sums_in(found, ("n" if self.weights is None else "sum_w") + tag)

@@ -133,10 +133,23 @@ def _is_as_fine(edges: Edges, wanted: Edges) -> bool:
 
 
 def _scan(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | None]:
-    """The answers come back stacked: the request's number, then its keys in shared slots."""
+    return [
+        read_tally(rows, request.keys, part, slots) if len(part) else None
+        for request, (part, slots) in zip(requests, fetch_each(rows, requests), strict=True)
+    ]
+
+
+def fetch_each(
+    rows: EngineRows, requests: Sequence[Request], limit: int | None = None
+) -> list[tuple[pa.Table, list[str]]]:
+    """Each request's cells among the first `limit` rows, and the names of its keys there.
+
+    They come back stacked: the request's number, then its keys in shared slots.
+    """
     items = dict.fromkeys(item for request in requests for item in request.keys.items())
     labels = {item: f"k{j}" for j, item in enumerate(items)}
-    source = rows.select({label: key(rows, *item) for item, label in labels.items()}).subquery()
+    columns = {label: key(rows, *item) for item, label in labels.items()}
+    source = rows.select(columns).limit(limit).subquery()
     sets = [[labels[item] for item in request.keys.items()] for request in requests]
     slots = [_slots(rows, request.keys) for request in requests]
     stack = _by_grouping_sets if rows.dialect.has_grouping_sets else _by_repeating_rows
@@ -148,11 +161,7 @@ def _scan(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | None]:
     most = _by_request(sized.c.request, {j: whole(r.most) for j, r in enumerate(requests)})
     found = rows.engine.fetch(sa.select(sized).where(sized.c.n_cells <= most))
     number = floats(found["request"])
-    parts = [found.filter(number == j) for j in range(len(requests))]
-    return [
-        read_tally(rows, request.keys, part, its_slots) if len(part) else None
-        for request, part, its_slots in zip(requests, parts, slots, strict=True)
-    ]
+    return [(found.filter(number == j), its_slots) for j, its_slots in enumerate(slots)]
 
 
 def _slots(rows: EngineRows, keys: Keys) -> list[str]:
