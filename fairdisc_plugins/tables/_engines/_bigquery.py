@@ -54,20 +54,20 @@ class BigQuery(PatternDialect):
         return sa.case((sa.not_(func.is_nan(number)), super().bin(number, edges)))
 
     def number_key(self, number: Sql) -> Sql:
-        return sa.cast(self.without_nan(number), sa.String)
+        return sa.cast(self.without_nan(number), NamedType("BIGNUMERIC"))
 
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
         row = func.to_json_string(func.struct(whole(seed), *values))
         return func.farm_fingerprint(row).op("&")(whole(DRAWS - 1))
 
     def matches(self, text: Sql, pattern: str) -> Sql:
-        return func.regexp_contains(text, self.text(pattern))
+        return func.regexp_contains(text, _quoted(pattern))
 
     def extract(self, text: Sql, pattern: str) -> Sql:
-        return self.null_if_empty(func.regexp_extract(text, self.text(pattern)))
+        return self.null_if_empty(func.regexp_extract(text, _quoted(pattern)))
 
     def replace(self, text: Sql, pattern: str, new: str) -> Sql:
-        return func.regexp_replace(text, self.text(pattern), self.text(new))
+        return func.regexp_replace(text, _quoted(pattern), self.text(new))
 
     def composed(self, text: Sql) -> Sql:
         return func.normalize(text)
@@ -104,3 +104,9 @@ class BigQueryEngine(DatabaseEngine):
             not self._described[position][_MAY_BE_NULL]
             and self._storage_of_values(position) == "nested"
         )
+
+
+def _quoted(pattern: str) -> Sql:
+    """A statement may have only 10,000 parameters, and patterns come by the thousand."""
+    escapes = {"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r"}
+    return word(f"'{pattern.translate(str.maketrans(escapes))}'")

@@ -91,7 +91,11 @@ class DatabaseEngine(Engine):
     def _run(self, statement: sa.Select[Any]) -> pa.Table:
         with self._connect() as connection, self._prepared(connection):
             result = self._execute(connection, statement)
-            return as_arrow(result.partitions(_ROWS_AT_ONCE), list(result.keys()))
+            # Some databases give names back in capitals.
+            names = statement.selected_columns.keys()
+            if len(result.keys()) != len(names):
+                raise DataError(f"{self.title} did not answer with the columns that were asked for.")
+            return as_arrow(result.partitions(_ROWS_AT_ONCE), names)
 
     def _execute(
         self, connection: sa.Connection, statement: sa.Select[Any]

@@ -75,8 +75,9 @@ class RedshiftEngine(DatabaseEngine):
     def _column(self, position: int) -> Sql:
         column = super()._column(position)
         # A cast to text gives NULL for a record or a list, and fails on bytes that are not UTF-8.
-        as_text = {_SUPER: func.json_serialize, _BYTES: func.to_hex}.get(self._type_codes[position])
-        return as_text(column) if as_text else column
+        if self._type_codes[position] == _BYTES:
+            return func.from_varbyte(column, word("'hex'"))
+        return func.json_serialize(column) if self._type_codes[position] == _SUPER else column
 
     @contextmanager
     def _prepared(self, connection: sa.Connection) -> Iterator[None]:

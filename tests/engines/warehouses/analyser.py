@@ -13,6 +13,13 @@ class Analyser:
     def __init__(self):
         language = types.LanguageOptions.maximum_features()
         language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
+        # BigQuery has collations, which the analyser leaves out unless it is asked.
+        features = types.LanguageFeature
+        language.enabled_language_features += [
+            features.FEATURE_ANNOTATION_FRAMEWORK,
+            features.FEATURE_COLLATION_SUPPORT,
+            features.FEATURE_COLLATION_IN_EXPLICIT_CAST,
+        ]
         self._language = language
 
     def check(self, statement, parameters, schemas):
@@ -27,6 +34,9 @@ class Analyser:
                 catalogue.add_table(table.build())
         functions = types.ZetaSQLBuiltinFunctionOptions(language_options=self._language)
         catalogue = catalogue.with_builtin_functions(functions).build()
-        filled = re.sub(r"%\((\w+)(?::\w+)?\)s", lambda x: ascii(parameters[x[1]]), statement)
+        marks = r"%%|%\((\w+)(?::\w+)?\)s"
+        filled = re.sub(marks, lambda x: ascii(parameters[x[1]]) if x[1] else "%", statement)
+        assert len(statement) < 2**20
+        assert len(parameters) <= 10_000
         options = types.AnalyzerOptions(language_options=self._language)
         api.Analyzer(options, catalogue).analyze_statement(re.sub(r"`?hr`?\.", "", filled))

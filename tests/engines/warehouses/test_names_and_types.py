@@ -57,8 +57,9 @@ def test_snowflakes_own_types(snowflake):
 def test_bigquerys_own_types(bigquery):
     found = values(
         bigquery,
-        """SELECT TRUE AS flag, NUMERIC '1.25' AS part, b'ab' AS raw, TIME '09:30:00' AS clock,
-        [1, 2] AS list, STRUCT(1 AS a) AS record, CAST(NULL AS STRUCT<a INT64>) AS absent""",
+        """SELECT TRUE AS flag, NUMERIC '1.25' AS part, CAST('ab' AS BYTES) AS raw,
+        TIME '09:30:00' AS clock, [1, 2] AS list, STRUCT(1 AS a) AS record,
+        IF(FALSE, STRUCT(1 AS a), NULL) AS absent""",
     )
     texts = {"raw": ["ab"], "clock": ["09:30:00"], "list": ["[1,2]"], "record": ['{"a":1}']}
     assert found == {"flag": [True], "part": [1.25], "absent": [], **texts}
