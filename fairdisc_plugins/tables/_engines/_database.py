@@ -94,7 +94,9 @@ class DatabaseEngine(Engine):
             # Some databases give names back in capitals.
             names = statement.selected_columns.keys()
             if len(result.keys()) != len(names):
-                raise DataError(f"{self.title} did not answer with the columns that were asked for.")
+                raise DataError(
+                    f"{self.title} did not answer with the columns that were asked for."
+                )
             return as_arrow(result.partitions(_ROWS_AT_ONCE), names)
 
     def _execute(

@@ -114,6 +114,7 @@ class MySQLEngine(DatabaseEngine):
     def __init__(self, database: sa.Engine | sa.Connection, source: SqlSource) -> None:
         super().__init__(database, source)
         self.dialect = MariaDB() if getattr(database.dialect, "is_mariadb", False) else MySQL()
+        self._check_session()
 
     def storage(self, position: int) -> Storage:
         return _STORAGE.get(self._type_codes[position], "nested")
@@ -133,11 +134,16 @@ class MySQLEngine(DatabaseEngine):
         """The columns of bytes, which the protocol does not tell from text."""
         texts = [j for j in range(len(self.names)) if self.storage(j) in ("other", "nested")]
         sets = [func.charset(func.max(DatabaseEngine._column(self, j))) for j in texts]
-        used = word("CONCAT(@@character_set_connection, @@character_set_results)")
-        _, sent, *found = self._ask([func.count(), used, *sets])
-        if sent != "utf8mb4" * 2:
+        found = self._ask(sets) if sets else []
+        return {j for j, name in zip(texts, found, strict=True) if name == "binary"}
+
+    def _check_session(self) -> None:
+        settings = "character_set_connection", "character_set_results", "sql_select_limit"
+        _, *sets, most_rows = self._ask([func.count(), *(word(f"CONCAT(@@{x})") for x in settings)])
+        if sets != ["utf8mb4"] * 2:
             raise DataError(
                 "The connection's character set would turn some labels into question marks. Add "
                 "charset=utf8mb4 to the database's URL."
             )
-        return {j for j, name in zip(texts, found, strict=True) if name == "binary"}
+        if int(most_rows) < 2**31:
+            raise DataError("sql_select_limit would cut answers short. Set it to DEFAULT.")

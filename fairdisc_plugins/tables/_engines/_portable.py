@@ -32,7 +32,7 @@ _NOT_KEYS = [*CURRENCIES.split("|"), "about", "approx", "ca", "circa", "w", "wee
 
 
 class Portable(Dialect):
-    texts_at_once = 50
+    texts_at_once = 25
 
     def text(self, value: str) -> Sql:
         # Our own marks come by the hundred, and engines limit a statement's parameters.

@@ -1,7 +1,9 @@
 """Google's own analyser of BigQuery's SQL, which knows its types and functions."""
 
 import re
+from contextlib import suppress
 
+from google.protobuf.message import DecodeError
 from zetasql import api, types
 
 from tests.engines.warehouses.real import bigquery_type
@@ -39,4 +41,6 @@ class Analyser:
         assert len(statement) < 2**20
         assert len(parameters) <= 10_000
         options = types.AnalyzerOptions(language_options=self._language)
-        api.Analyzer(options, catalogue).analyze_statement(re.sub(r"`?hr`?\.", "", filled))
+        # A statement that passes may have too deep a tree for Python's protobuf to read.
+        with suppress(DecodeError):
+            api.Analyzer(options, catalogue).analyze_statement(re.sub(r"`?hr`?\.", "", filled))

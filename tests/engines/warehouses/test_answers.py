@@ -19,6 +19,7 @@ from tests.engines.test_clusters_and_weights import answers as clustered_answers
 from tests.engines.test_clusters_and_weights import visits  # noqa: F401
 from tests.engines.test_same_answers import GATES, MEASURES
 from tests.engines.test_types import awkward, every_answer, no_joint_tallies  # noqa: F401
+from tests.engines.warehouses.conftest import EVERY
 
 
 @pytest.fixture(scope="module")
@@ -95,12 +96,13 @@ def test_doubles_are_exact_and_integers_neither_overflow_nor_divide(store):
     assert_same(arrays(found), arrays(expected))
 
 
-@pytest.mark.parametrize("column", ["patient", "double"])
+@pytest.mark.parametrize(
+    ("store", "column"),
+    [*((name, "patient") for name in EVERY), ("bigquery", "double"), ("mysql", "number")],
+    indirect=["store"],
+)
 def test_clusters(store, visits, column, traffic, monkeypatch):  # noqa: F811
-    if column == "double" and store.engine.name != "bigquery":
-        column = "number"
     monkeypatch.setattr(RemoteTable, "_find", lambda *_: None)
-    # Only BigQuery has to turn a double into something else, to partition by it.
     frame = visits.assign(double=(visits["number"] - 2**60).astype(float) / 3)
     found, expected = (as_table(x, "survey", clusters=column) for x in (store.open(frame), frame))
     assert_same(clustered_answers(found), clustered_answers(expected))

@@ -49,6 +49,15 @@ def test_a_connection_that_would_mangle_labels_is_refused(store):
         outcome_rates(narrow, groups="sex", target="hired")
 
 
+def test_a_session_that_would_cut_answers_short_is_refused(store):
+    name = towns(store, "TEXT").table
+    with store.engine.connect() as connection:
+        connection.exec_driver_sql("SET sql_select_limit = 2")
+        with pytest.raises(DataError, match="sql_select_limit"):
+            as_table(SqlSource(connection, table=name))
+        connection.invalidate()
+
+
 def test_its_own_types(store):
     moment = dt.datetime(2020, 1, 1, 7, 0, 0, 1, dt.UTC).timestamp()
     types = {

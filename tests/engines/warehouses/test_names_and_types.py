@@ -57,21 +57,21 @@ def test_snowflakes_own_types(snowflake):
 def test_bigquerys_own_types(bigquery):
     found = values(
         bigquery,
-        """SELECT TRUE AS flag, NUMERIC '1.25' AS part, CAST('ab' AS BYTES) AS raw,
+        f"""SELECT TRUE AS flag, NUMERIC '1.25' AS part, CAST('ab' AS BYTES) AS raw,
         TIME '09:30:00' AS clock, [1, 2] AS list, STRUCT(1 AS a) AS record,
-        IF(FALSE, STRUCT(1 AS a), NULL) AS absent""",
+        IF(FALSE, STRUCT(1 AS a), NULL) AS absent FROM hr.{bigquery.put(UNFAIR)}""",
     )
     texts = {"raw": ["ab"], "clock": ["09:30:00"], "list": ["[1,2]"], "record": ['{"a":1}']}
     assert found == {"flag": [True], "part": [1.25], "absent": [], **texts}
 
 
 def test_databricks_own_types(databricks):
-    found = values(
-        databricks,
-        """SELECT INTERVAL 90 MINUTES AS wait, TIMESTAMP_NTZ '1970-01-02' AS plain,
-        map('a', 1) AS record, town COLLATE UNICODE_CI_AI AS town
-        FROM VALUES ('Cote'), ('Côte') AS towns (town)""",
+    databricks.spark.sql(
+        """CREATE TEMPORARY VIEW own AS SELECT INTERVAL 90 MINUTES AS wait, map('a', 1) AS record,
+        TIMESTAMP_NTZ '1970-01-02' AS plain, town COLLATE UNICODE_CI_AI AS town
+        FROM VALUES ('Cote'), ('Côte') AS towns (town)"""
     )
+    found = values(databricks, "SELECT * FROM own")
     assert sorted(found.pop("town")) == ["Cote", "Côte"]
     assert found == {"wait": [5400], "plain": [86400], "record": ["{a -> 1}"]}
 
@@ -93,6 +93,13 @@ def test_a_nested_proxy_is_not_passed(store, nested):
     [check] = run_suite(rows, [gate]).checks
     assert check.blocks
     assert "lists or records" in " ".join([check.reason, *check.notes])
+
+
+def test_googles_analyser_refuses_what_bigquery_would(analyser, bigquery):
+    name = bigquery.put(UNFAIR)
+    for wrong in ("COUNT(*) OVER (PARTITION BY hired / 2)", "CAST(hired AS DOUBLE)", "sex + 1"):
+        with pytest.raises(Exception, match="INVALID_ARGUMENT"):
+            analyser.check(f"SELECT {wrong} FROM hr.{name}", {}, bigquery.schemas)
 
 
 def test_type_codes_are_the_drivers_own():

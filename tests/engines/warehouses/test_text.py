@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables import as_table
-from fairdisc_plugins.tables._engines import _snowflake, database_engine, source_column
+from fairdisc_plugins.tables._engines import _choice, _snowflake, database_engine, source_column
+from fairdisc_plugins.tables._remote._reading import form_totals, serial_ends
 from fairdisc_plugins.tables._values import TextColumn, ValueOptions, _patterns
 from tests.engines.answers import assert_same, proxy_scores
 from tests.engines.test_spellings import KEYS, PROXIES
@@ -65,6 +66,22 @@ def test_without_patterns_other_amounts_and_dates_are_refused(store):
     for name in ("dollars", "iso"):
         with pytest.raises(DataError, match=f"'{name}' may hold amounts or dates as text"):
             table.profiles([name])
+
+
+@pytest.mark.parametrize(
+    ("store", "most"),
+    [("snowflake", 10**6), ("bigquery", 10**6), ("redshift", 16e6), ("databricks", 16e6)],
+    indirect=["store"],
+)
+def test_the_longest_statement_fits(store, most):
+    engine = _choice.BACKENDS[store.engine.name]
+    text = engine.dialect.read(source_column(100), "other")
+    totals = [
+        *form_totals(engine.dialect, text, ValueOptions()),
+        *serial_ends(engine.dialect, text),
+    ]
+    written = sa.select(*totals).compile(store.engine, compile_kwargs={"literal_binds": True})
+    assert engine.dialect.texts_at_once * len(str(written).encode()) < 0.8 * most
 
 
 def test_snowflakes_patterns_keep_to_posix():
