@@ -45,7 +45,7 @@ class Sides:
                 f"{listing(dataset.protected_attribute_names)}."
             )
         rows = {side: _matches(dataset, conditions) for side, conditions in vars(self).items()}
-        if n_both := np.count_nonzero(rows["privileged"] & rows["unprivileged"]):
+        if n_both := int(np.count_nonzero(rows["privileged"] & rows["unprivileged"])):
             raise DataError(
                 "privileged_groups and unprivileged_groups must not overlap, but they share "
                 f"{counted(n_both, 'row')}."
