@@ -67,6 +67,8 @@ class Dialect(ABC):
     has_grouping_sets = False
     counts_by_filter = False
     """Whether a filtered sum for each value beats a GROUP BY of each column."""
+    has_filter = False
+    """Whether an aggregate takes a FILTER clause, which is quicker than a CASE."""
     has_hash = False
     needs_join_order = True
     """Whether to fix the order by outer joins, lest small tables be multiplied together first."""
@@ -303,6 +305,11 @@ class NanDialect(PatternDialect):
     """Engines in which NaN equals itself and is above every number. All of them can hash."""
 
     has_hash = True
+
+    def is_filled(self, text: Sql) -> Sql:
+        # Text that starts with a digit or a letter is spared the pattern.
+        is_plain = self.in_byte_order(text).between(self.text("0"), self.text("z"))
+        return sa.case((is_plain, sa.true()), else_=super().is_filled(text))
 
     def without_nan(self, number: Sql) -> Sql:
         return sa.case((sa.not_(func.isnan(number)), number))

@@ -40,7 +40,7 @@ _EPOCH = word("'1970-01-01'")
 
 
 class MySQL(PatternDialect):
-    has_hash = True
+    has_hash = counts_by_filter = True
     double_name = "DOUBLE"
     texts_at_once = 50
     exact_collation = "utf8mb4_0900_bin"
