@@ -227,13 +227,16 @@ class Profiler:
             value, low, few = (source.c[f"{label}{j}"] for label in ("k", "low", "few"))
             stored = rows.dialect.count(value)
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
-            totals += [stored, total, rows.dialect.count(rows.dialect.null_if_empty(value))]
+            filled = sa.case((rows.dialect.is_filled(value), whole(1)))
+            totals += [stored, total, rows.dialect.count(filled)]
             totals += [rows.dialect.count(low.distinct()), *serial_ends(rows.dialect, few)]
             totals += form_totals(rows.dialect, few, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
         for name, answers in zip(names, found, strict=True):
             n_stored, n_people, n_filled, distinct, least, most, *forms = answers
+            if n_filled == self._count_rows():
+                rows.never_blank.add(name)
             count = ValueCount(int(n_people), int(min(distinct / share, n_stored)))
             ends, is_padded = (least, most), Form.PADDED in forms_in(forms[0])
             if least >= 0 and is_serial(ends, count.distinct, n_filled, is_padded, rows.options):

@@ -53,6 +53,8 @@ class EngineRows:
     ranked: dict[str, int | None] = field(default_factory=dict)
     """Text columns whose values must stay in the engine. A value that fills this many rows reads
     as its rank and any other as 0; with None, all read as 0."""
+    never_blank: set[str] = field(default_factory=set)
+    """Text columns that have a value in every row. If all read as 0, no scan need touch them."""
     readings: dict[str, Reading] = field(default_factory=dict)
     """What each text column holds, where that is known."""
     parsed: set[str] = field(default_factory=set)
@@ -91,6 +93,7 @@ class EngineRows:
 
     def where(self, *conditions: Sql) -> Self:
         known: dict[str, Any] = {"readings": dict(self.readings), "parsed": set(self.parsed)}
+        known["never_blank"] = set(self.never_blank)
         return replace(self, conditions=(*self.conditions, *conditions), ranked={}, **known)
 
     def storage(self, name: str) -> Storage:
@@ -126,6 +129,8 @@ class EngineRows:
         if name not in self.ranked:
             return self.stored(name)
         rank = whole(0)
+        if self.ranked[name] is None and name in self.never_blank:
+            return rank
         if self.ranked[name] is not None:
             rank = func.coalesce(sa.column(f"r{self._positions[name]}"), rank)
         return sa.case((self.dialect.is_filled(self.stored(name)), rank))

@@ -23,8 +23,8 @@ CHANGED = "The data changed while it was being read."
 _BUCKETS = 256
 _MOST_VARIANCE = 1.5
 """As a multiple of the variance that the sample would have if no row had a copy."""
-_FULL = 4
-"""Standard deviations above the median bucket."""
+_BY_CHANCE = 4
+"""The standard deviations that are put down to chance."""
 
 
 @dataclass(frozen=True)
@@ -70,22 +70,34 @@ def all_rows(rows: EngineRows, columns: Sequence[str], most: int) -> MemoryTable
     return _as_table(rows, columns, found, is_part=False)
 
 
-def draw_sample(rows: EngineRows, columns: Sequence[str], seed: int, strata: Strata) -> MemoryTable:
+def draw_sample(
+    rows: EngineRows, columns: Sequence[str], seed: int, strata: Strata, is_rough: bool = False
+) -> MemoryTable:
     """About each stratum's quota of rows, with no sort.
 
     Rows are picked by a hash of their values, so copies of a row are all in or all out, and a
     common row would most often be missed. So the same scan counts every row into buckets by its
     hash. If some are too full, a second scan counts the copies in those, and picks each distinct
     row with a chance in proportion.
+
+    A rough sample only places the edges of bins, in which every row is then counted. It saves the
+    count into buckets, and may miss a row whose copies are up to a fiftieth of the table.
     """
     each, names = _drawn(rows, columns, seed, strata)
     most = int(2 * strata.quotas.sum()) + (strata.n_buckets + 11) * len(strata.sizes) + 100
-    found = _fetch(rows, _picks_and_buckets(rows, each, names), most)
-    is_full = _full_buckets(found, strata)
-    if is_full.any():
-        found = _fetch(rows, _picks_by_copies(rows, each, is_full), most)
+    if is_rough:
+        found = _fetch(rows, _picks(rows, each, each.c.draw < each.c.bound), most)
+        is_full = np.full(strata.n_buckets, _falls_short(found, strata))
     else:
+        found = _fetch(rows, _picks_and_buckets(rows, each, names), most)
+        is_full = _full_buckets(found, strata)
         found = found.filter(floats(found["is_in"]) == 1)
+    if _has_many_copies(found, strata, is_full):
+        is_full[:] = True
+    if is_full.any():
+        full = [whole(j + shift) for j in np.flatnonzero(is_full) for shift in (0, -len(is_full))]
+        wanted = (each.c.draw < each.c.bound) | each.c.bucket.in_(full)
+        found = _fetch(rows, _picks(rows, each, None if is_full.all() else wanted), most)
     if not len(found):
         raise DataError(CHANGED)
 
@@ -143,12 +155,10 @@ def _picks_and_buckets(rows: EngineRows, each: sa.Subquery, names: list[str]) ->
     return sa.select(*by, n.label("n"), mass.label("mass")).group_by(*by)
 
 
-def _picks_by_copies(rows: EngineRows, each: sa.Subquery, is_full: Flags) -> sa.Select[Any]:
+def _picks(rows: EngineRows, each: sa.Subquery, wanted: Sql | None) -> sa.Select[Any]:
+    """Of the wanted rows, each distinct one with a chance in proportion to its copies."""
     cells = sa.select(each, rows.dialect.count().label("n")).group_by(*each.c)
-    if not is_full.all():
-        full = [whole(j + shift) for j in np.flatnonzero(is_full) for shift in (0, -len(is_full))]
-        cells = cells.where((each.c.draw < each.c.bound) | each.c.bucket.in_(full))
-    counted = cells.subquery()
+    counted = (cells if wanted is None else cells.where(wanted)).subquery()
     return sa.select(counted).where(counted.c.draw < counted.c.bound * counted.c.n)
 
 
@@ -167,13 +177,23 @@ def _full_buckets(found: pa.Table, strata: Strata) -> Flags:
         return is_thinned & (sums[:, is_left].var(axis=1) > _MOST_VARIANCE * by_chance[:, 0])
 
     excess = (sums - np.median(sums, axis=1, keepdims=True)) / np.sqrt(by_chance)
-    is_full: Flags = (excess[is_skewed(np.ones(shape[1], bool))] > _FULL).any(axis=0)
-    copies = floats(found["n"]) * floats(found["is_in"]) * ~is_full[bucket]
-    n_rows, squares = (np.bincount(part, x, shape[0]) for x in (copies, copies**2))
-    has_many_copies = is_thinned & (squares > _MOST_VARIANCE * n_rows)
-    if is_full.all() or has_many_copies.any() or is_skewed(~is_full).any():
-        return np.ones(shape[1], bool)
-    return is_full
+    is_full: Flags = (excess[is_skewed(np.ones(shape[1], bool))] > _BY_CHANCE).any(axis=0)
+    return np.ones(shape[1], bool) if is_full.all() or is_skewed(~is_full).any() else is_full
+
+
+def _has_many_copies(picked: pa.Table, strata: Strata, is_full: Flags) -> bool:
+    """Whether copies skew what was picked from the other buckets."""
+    part, bucket = _places(picked, strata)
+    copies = floats(picked["n"]) * ~is_full[bucket]
+    n_rows, squares = (np.bincount(part, x, len(strata.sizes)) for x in (copies, copies**2))
+    return bool(np.any(~strata.is_whole & (squares > _MOST_VARIANCE * n_rows)))
+
+
+def _falls_short(picked: pa.Table, strata: Strata) -> bool:
+    """As it does if a very common row was missed, or if great weights could be picked only once."""
+    return bool(
+        floats(picked["n"]).sum() < (quota := strata.quotas.sum()) - _BY_CHANCE * quota**0.5
+    )
 
 
 def _places(found: pa.Table, strata: Strata) -> tuple[Ints, Ints]:

@@ -222,6 +222,11 @@ class RemoteTable(Table):
     def sample(
         self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
     ) -> MemoryTable:
+        return self._sample(columns, size, seed, groups, is_rough=False)
+
+    def _sample(
+        self, columns: Sequence[str], size: int, seed: int, groups: Groups | None, is_rough: bool
+    ) -> MemoryTable:
         names = sorted({*columns, *self._scope, *(groups.columns if groups else ())})
         if not names:
             return MemoryTable({}, 1, self._everything.table.counts.sum()[None])
@@ -231,9 +236,9 @@ class RemoteTable(Table):
             # Thinned by the in-memory code, a short table gives the very sample that pandas gives.
             table = self.remember(("rows", *names), partial(all_rows, self._rows, names, most))
             return table.sample(columns, size, seed, groups)
-        key = (tuple(names), size, seed, groups and groups.codings)
+        key = (tuple(names), size, seed, groups and groups.codings, is_rough)
         if key not in self._samples:
-            self._samples[key] = self._draw(names, size, seed, groups)
+            self._samples[key] = self._draw(names, size, seed, groups, is_rough)
         return self._samples[key]
 
     def complete(self, columns: Sequence[str]) -> Table:
@@ -374,21 +379,21 @@ class RemoteTable(Table):
         # of the numbers alone with other scopes.
         binned = {name: _SOME_EDGES if name in numbers else None for name in self._scope}
         is_wide = self._profiler.guess_cells(binned) > _most_cells(binned)
-        shared, estimates = (
-            (self if is_wide else self._within([])).sample(numbers, MAX_CELLS, 0),
-            {},
-        )
+        table, estimates = self if is_wide else self._within([]), {}
+        shared = table._sample(numbers, MAX_CELLS, 0, None, is_rough=not is_wide)
         for name in numbers:
             sample, n_rows = shared, self._n_rows
             if np.isfinite(sample.column(name).numbers).sum() < sample.n_rows / 10:
                 present = RemoteTable(
                     self._rows.where(self._is_present(sample.profiles([name])[0]))
                 )
-                sample, n_rows = present.sample([name], MAX_CELLS, 0), present._n_rows
+                sample, n_rows = present._sample([name], MAX_CELLS, 0, None, True), present._n_rows
             estimates[name] = estimated_profile(sample, name, n_rows)
         return estimates
 
-    def _draw(self, names: list[str], size: int, seed: int, groups: Groups | None) -> MemoryTable:
+    def _draw(
+        self, names: list[str], size: int, seed: int, groups: Groups | None, is_rough: bool
+    ) -> MemoryTable:
         by = groups or self.groups([])
         found = self._joint(self._keys(by.codings))
         if found is None:
@@ -396,13 +401,13 @@ class RemoteTable(Table):
         group = known_groups(found.table, by)
         sizes = np.bincount(group, found.stored_rows, len(by)).astype(np.int64)
         quotas = fair_quotas(sizes, size)
-        if plain := self._samples.get((tuple(names), size, seed, None)):
+        if plain := self._samples.get((tuple(names), size, seed, None, False)):
             held = np.bincount(known_groups(plain, by), minlength=len(by))
             if np.all((held >= _ENOUGH * quotas) & (quotas < sizes)):
                 return plain
         weights = np.bincount(group, found.table.counts.weight, len(by))
         place = group_number(by, self._coded(by.codings) if groups else [])
-        return draw_sample(self._rows, names, seed, Strata(place, sizes, weights, quotas))
+        return draw_sample(self._rows, names, seed, Strata(place, sizes, weights, quotas), is_rough)
 
 
 def _most_cells(columns: Collection[str]) -> int:
