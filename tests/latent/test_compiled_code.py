@@ -12,7 +12,7 @@ import llvmlite.binding
 import pytest
 
 import fairdisc_plugins
-from fairdisc_plugins._utils.kernel_cache import runnable_targets
+from fairdisc_plugins._utils.kernel_cache import LEVEL_FEATURES, runnable_targets
 
 PACKAGE = Path(fairdisc_plugins.__file__).parent
 X86 = "x86_64-unknown-linux-gnu"
@@ -110,7 +110,10 @@ def test_a_processor_gets_no_code_that_needs_a_feature_it_lacks(triple, features
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="The portable code is for x86-64.")
 def test_a_warmed_install_compiles_nothing_on_other_machines(tmp_path):
-    built = run("from fairdisc_plugins.cli import app; app(['warm'])", install_in(tmp_path / "a"))
+    # A builder whose own processor is one of the families has three targets to compile, not four.
+    builder = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": LEVEL_FEATURES}
+    warm = "from fairdisc_plugins.cli import app; app(['warm'])"
+    built = run(warm, install_in(tmp_path / "a"), **builder)
     assert "Compiling" in built.stderr
     # An image's files get other times, and its containers often cannot write to them.
     image = (tmp_path / "a").rename(tmp_path / "b")
