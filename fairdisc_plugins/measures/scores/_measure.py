@@ -171,7 +171,4 @@ def _median(table: Table, score: str) -> float:
         order = np.argsort(cells.numbers[:, 0])[: np.count_nonzero(~np.isnan(cells.numbers))]
         running = np.cumsum(cells.counts.weight[order])
         return float(cells.numbers[order[np.searchsorted(running, _HALF * running[-1])], 0])
-    if profile.is_complete:
-        return table.value_at(score, _HALF * profile.weights.sum())
-    [counts] = table.crosstabs(table.groups([]), [Bins(score, (0.0,))])
-    return table.value_at(score, _HALF * counts.weight[0, :2].sum())
+    return table.quantile(score, _HALF)
