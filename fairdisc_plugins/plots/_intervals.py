@@ -20,7 +20,7 @@ def intervals_chart(
 ) -> Markup:
     """Each finding's `value`, from `low` to `high`, against the threshold. The first stays first,
     and the others go by their `verdict`. An infinite end may be None, as JSON stores it."""
-    order = list(STATUS_WORDS)
+    order: list[str] = list(STATUS_WORDS)
     rows = [
         {"low": -math.inf, "high": math.inf} | {k: v for k, v in finding.items() if v is not None}
         for finding in findings

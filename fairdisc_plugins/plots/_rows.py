@@ -86,7 +86,8 @@ def _row_axes(
     if ax is None:
         ax = new_axes(max(width, 5.4), 1.25 + 0.22 * len(names))
         # Left to place the axes' labels, Matplotlib would measure every tick's text twice more.
-        ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, ax.figure, y=-0.28))
+        below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-0.28)
+        ax.xaxis.set_label_coords(0.5, 0, below)
         ax.yaxis.set_label_coords(0, 0.5)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, pad=6)

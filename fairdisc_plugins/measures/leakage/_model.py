@@ -76,7 +76,7 @@ class FoldModel:
         drops, blocks = np.zeros(n_features), [np.arange(n_features)]
         # Whole blocks are tried first, so that a wide table's idle columns cost little.
         while blocks:
-            block, (single, high) = blocks.pop(), (x.copy() for x in self._held_out)
+            block, single, high = blocks.pop(), self._held_out[0].copy(), self._held_out[1].copy()
             for values, chosen in (single, np.isin(self._sources, block)), (high, block):
                 values[chosen] = values[chosen].take(shuffled, axis=1)
             drop = self.auc.value - self._auc(single, high).value
@@ -99,7 +99,8 @@ class FoldModel:
         trained, held_out = column[: len(self._y)], column[len(self._y) :]
 
         def counts(places: Ints, n_places: int) -> Floats:
-            return np.bincount(2 * places + self._y, self._balanced, 2 * n_places).reshape(-1, 2)
+            sums = np.bincount(2 * places + self._y, self._balanced, 2 * n_places)
+            return np.asarray(sums, float).reshape(-1, 2)
 
         def shares(sides: Floats) -> Floats:
             return np.asarray((sides[..., 1] + 1) / (sides[..., 0] + sides[..., 1] + 2))

@@ -50,7 +50,7 @@ class LearningRows:
         order = np.lexsort([*ties, (each / each.max()).astype(np.float32), *codes, group])
 
         def sizes_and_quotas(copies: Floats) -> tuple[Floats, Ints]:
-            sizes = np.bincount(group, copies, len(groups))
+            sizes = np.bincount(group, copies, len(groups)) + 0.0
             return sizes, fair_quotas(np.ceil(sizes.round(6)).astype(np.int64), size)
 
         # A sample keeps a heavy row whole, and its copies must not crowd out the thinned rows.
