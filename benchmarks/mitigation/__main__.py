@@ -28,7 +28,7 @@ FIGURES = [
     ("Adult by sex", "linear", {"max_gap": 0.015}, 0.025, 0.835),
     ("Adult by sex", "linear", {"max_gap": 0.08, "metric": "worst"}, 0.085, 0.822),
     ("Adult by sex", "linear", {"max_gap": 0.04, "confidence": 0.95}, 0.04, 0),
-    ("Adult by race", "linear", {"max_gap": 0.08}, 0.12, 0.842),
+    ("Adult by race", "linear", {"max_gap": 0.08}, 0.098, 0.842),
     ("COMPAS", "linear", {"max_gap": 0.05}, 0.06, 0.605),
     ("Bank by age", "linear", {"max_gap": 0.05}, 0.06, 0),
 ]

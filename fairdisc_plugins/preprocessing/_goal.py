@@ -133,7 +133,7 @@ class Yardstick:
     def excess(self, rates: Floats) -> Floats:
         """For each pair of tuned rates, how far past the goal it is, with room left for chance."""
         goal, tuned = self.goal, rates[self.tuned]
-        over = goal.min_ratio * tuned[:, None] - tuned - goal.max_gap + self._room(tuned)
+        over = goal.min_ratio * tuned[:, None] - tuned - goal.max_gap + self._room(rates)
         return np.where(self.is_compared, over, -np.inf)
 
     def allowance(self, rates: Floats) -> float:
@@ -156,21 +156,24 @@ class Yardstick:
             scores["cost"] = np.dot(goal.costs, [(1 - share) * fpr, share * (1 - tpr)])
         return scores
 
-    def _room(self, tuned: Floats) -> Floats | float:
+    def _room(self, rates: Floats) -> Floats:
         """z standard errors of each pair, by Agresti and Caffo's variance.
 
         Tuning presses many pairs against the limit at once, so all of them share the risk.
         """
-        goal, n = self.goal, self.strata.effective[self.tuned]
-        if goal.confidence is None:
-            return 0.0
-        z = ndtri(1 - (1 - goal.confidence) / self.is_compared.sum())
+        goal, tuned, n = self.goal, rates[self.tuned], self.strata.effective[self.tuned]
 
         def variance(rows: Floats) -> Floats:
             rate = (tuned * rows + 1) / (rows + 2)
             each = rate * (1 - rate) / rows
             return np.asarray(goal.min_ratio**2 * each[:, None] + each)
 
+        if goal.confidence is None:
+            # Even odds that every pair holds, as far as half of the allowance will buy them.
+            n_free = len(tuned) - goal.rates.sum()
+            room = ndtri(0.5 ** (1 / n_free)) * np.sqrt(variance(n))
+            return np.asarray(np.minimum(room, self.allowance(rates) / 2))
+        z = ndtri(1 - (1 - goal.confidence) / self.is_compared.sum())
         if goal.gate_rows is None:
             return np.asarray(z * np.sqrt(variance(n)))
         # The gate's rows have noise of their own, and its bound must lie inside the limit too.

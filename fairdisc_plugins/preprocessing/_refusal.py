@@ -13,8 +13,8 @@ class UnreachableGapError(DataError):
 
     frontier: pd.DataFrame
     reachable: float
-    """The smallest gap, or largest ratio, that a useful classifier reached, with the room for
-    chance that `confidence` needs. It is NaN if there was no such classifier."""
+    """The smallest gap, or largest ratio, that a useful classifier reached, with the room that the
+    search leaves for chance. It is NaN if there was no such classifier."""
 
 
 def unreachable(search: Search) -> UnreachableGapError:
