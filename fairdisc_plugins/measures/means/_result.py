@@ -113,7 +113,7 @@ class MeanGaps(Judged, Plottable):
         blanks = BlankCells(columns, self.sums[..., 0].sum(axis=1)[:, None], self.blank[:, None])
         comparisons = compare_pairs(
             pairs,
-            lambda place: self._describe(pairs.chosen(np.arange(len(pairs.first)) == place)),
+            lambda place: self._describe(pairs, place),
             [blanks],
             blank_reach(self.sums),
             self.groups.is_benchmark,
@@ -197,8 +197,9 @@ class MeanGaps(Judged, Plottable):
         is_blank = np.array([MISSING in labels for labels in self.strata])
         return groups_without_stratum(self.groups, self.sums[..., 0], is_blank)
 
-    def _describe(self, pair: Pairs) -> Description:
-        if pair.values[0] < 0 and self.groups.is_benchmark[pair.first[0]]:
+    def _describe(self, pairs: Pairs, place: int) -> Description:
+        pair = self._pairs(pairs.first[[place]], pairs.second[[place]])
+        if pairs.values[place] < 0 and self.groups.is_benchmark[pair.first[0]]:
             pair = self._pairs(pair.second, pair.first)
         a, b = (self.groups.labels[side[0]] for side in (pair.first, pair.second))
         top, bottom = (b, a) if self.lower_is_better else (a, b)
