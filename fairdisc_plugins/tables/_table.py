@@ -11,7 +11,7 @@ import numpy as np
 from fairdisc_plugins._utils.arguments import Columns, as_list
 from fairdisc_plugins._utils.wording import listing, near_name, quoted
 from fairdisc_plugins.errors import DataError
-from fairdisc_plugins.tables._coding import Bins, Coding
+from fairdisc_plugins.tables._coding import Coding
 from fairdisc_plugins.tables._counts import Cells, Counts, Moments
 from fairdisc_plugins.tables._groups import Groups
 from fairdisc_plugins.tables._profile import Profile
@@ -160,10 +160,6 @@ class Table(ABC):
         [profile] = self.profiles([column])
         running = np.cumsum(profile.weights)
         return float(profile.values[np.searchsorted(running[:-1], share * running[-1])])
-
-    def value_at(self, column: str, weight: float) -> float:
-        [counts] = self.crosstabs(self.groups([]), [Bins(column, ())])
-        return self.quantile(column, weight / counts.weight[0, 0])
 
     def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
         """Do `work` once for each key, so that all who hold this table share counts and fits."""

@@ -92,7 +92,7 @@ SCANS = {name: (make, 1) for name, make in ONE_SCAN.items()} | {
     "clusters": (ratio(cluster_column="email"), 2),
     "cut-off on a score": (prediction_gap("score", cutoff=0.5), 3),
     "mean of pay": (mean_ratio("pay"), 3),
-    "gap in a score": (score_gap("score"), 8),
+    "gap in a score": (score_gap("score"), 7),
     "subgroups by pay": (subgroups(["race", "sex", "pay"]), 4),
     "discrepancy in pay": (discrepancy("race", ["q0", "q1", "pay"]), 3),
     "discrepancy past the cap": (discrepancy("race", [*ANSWERS, "pay"]), 5),
