@@ -79,8 +79,16 @@ def _readers(frame: Any) -> tuple[dict[str, Reader], int, frozenset[str]]:
     wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
     if not isinstance(wrapped, nw.DataFrame):
         raise DefinitionError(f"The data must be a data frame; got {type(frame).__name__}.")
-    readers: dict[str, Reader] = {name: wrapped[name].to_pandas for name in wrapped.columns}
+    readers: dict[str, Reader] = {x: partial(_as_pandas, wrapped[x]) for x in wrapped.columns}
     return readers, len(wrapped), frozenset()
+
+
+def _as_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
+    """Whole numbers with nulls become doubles, unless that would merge large codes."""
+    converted: pd.Series[Any] = series.to_pandas()
+    if series.dtype.is_integer() and converted.dtype.kind == "f" and converted.abs().max() >= 2**53:
+        return pd.Series(pd.arrays.ArrowExtensionArray(series.to_arrow()))
+    return converted
 
 
 def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozenset[str]]:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,3 +85,11 @@ def test_codes_too_large_for_a_double_stay_apart(dtype):
     frame = pd.DataFrame({"g": pd.array(codes * 200, dtype), "y": [1, 1, 0] * 200})
     rates = outcome_rates(frame, groups="g", target="y", favorable_label=1).rates
     assert rates.to_dict() == dict(zip(codes, [1, 1, 0], strict=True))
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_nulls_among_large_codes_do_not_merge_them(make):
+    codes = [2**60, 2**60 + 1, 2**60 + 2]
+    frame = make({"g": [*codes, None] * 200, "y": [1, 1, 0, 1] * 200})
+    rates = outcome_rates(frame, groups="g", target="y", favorable_label=1).rates
+    assert rates.to_dict() == dict(zip([*codes, "(missing)"], [1, 1, 0, 1], strict=True))
