@@ -103,8 +103,9 @@ class PostgresEngine(DatabaseEngine):
     @cached_property
     def _nested_types(self) -> set[int]:
         """Users and extensions make types of their own, so only the catalogue knows them all."""
-        types = sa.table("pg_type", schema="pg_catalog")
-        code, category, name = map(sa.column, ("oid", "typcategory", "typname"))
+        names = "oid", "typcategory", "typname"
+        types = sa.table("pg_type", *(sa.column(name) for name in names), schema="pg_catalog")
+        code, category, name = types.c
         is_nested = category.in_(list(_NESTED_CATEGORIES)) | name.in_(_NESTED_NAMES)
         codes = sa.select(code).select_from(types).where(code.in_(self._type_codes), is_nested)
         return set(self.fetch(codes)["oid"].to_pylist())

@@ -51,7 +51,7 @@ class Strata:
 
     @property
     def is_whole(self) -> Flags:
-        return self.quotas == self.sizes
+        return np.asarray(self.quotas == self.sizes)
 
     @property
     def least_pull(self) -> Floats:
@@ -95,7 +95,8 @@ def draw_sample(
     if _has_many_copies(found, strata, is_full):
         is_full[:] = True
     if is_full.any():
-        full = [whole(j + shift) for j in np.flatnonzero(is_full) for shift in (0, -len(is_full))]
+        places = np.flatnonzero(is_full).tolist()
+        full = [whole(j + shift) for j in places for shift in (0, -len(is_full))]
         wanted = (each.c.draw < each.c.bound) | each.c.bucket.in_(full)
         found = _fetch(rows, _picks(rows, each, None if is_full.all() else wanted), most)
     if not len(found):
@@ -129,7 +130,7 @@ def _drawn(
         whens = [(whole(j), sa.cast(dialect.number(x), sa.Double)) for j, x in enumerate(numbers)]
         return sa.case(*whens, value=source.c.part) if len(whens) > 1 else whens[0][1]
 
-    new = {"draw": sa.cast(dialect.draw(values, seed), sa.Double)}
+    new: dict[str, Sql] = {"draw": sa.cast(dialect.draw(values, seed), sa.Double)}
     new["bound"] = by_stratum(strata.rates * DRAWS)
     if rows.weights is not None:
         new["pull"] = source.c.w * by_stratum(strata.pull_of_weight) + by_stratum(strata.least_pull)
@@ -174,7 +175,8 @@ def _full_buckets(found: pa.Table, strata: Strata) -> Flags:
     is_thinned = ~strata.is_whole
 
     def is_skewed(is_left: Flags) -> Flags:
-        return is_thinned & (sums[:, is_left].var(axis=1) > _MOST_VARIANCE * by_chance[:, 0])
+        spread = sums[:, is_left].var(axis=1)
+        return np.asarray(is_thinned & (spread > _MOST_VARIANCE * by_chance[:, 0]))
 
     excess = (sums - np.median(sums, axis=1, keepdims=True)) / np.sqrt(by_chance)
     is_full: Flags = (excess[is_skewed(np.ones(shape[1], bool))] > _BY_CHANCE).any(axis=0)
@@ -210,7 +212,7 @@ def _ids(rows: EngineRows) -> dict[str, Sql]:
 
 def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
     """At most `most` rows, in which each cluster's id gives way to its rank among them."""
-    statement = statement.limit(most + 1)
+    statement: sa.Select[Any] = statement.limit(most + 1)
     if rows.clusters is not None:
         picked = statement.subquery()
         ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")

@@ -405,7 +405,7 @@ class RemoteTable(Table):
             held = np.bincount(known_groups(plain, by), minlength=len(by))
             if np.all((held >= _ENOUGH * quotas) & (quotas < sizes)):
                 return plain
-        weights = np.bincount(group, found.table.counts.weight, len(by))
+        weights = np.bincount(group, found.table.counts.weight, len(by)).astype(float)
         place = group_number(by, self._coded(by.codings) if groups else [])
         return draw_sample(self._rows, names, seed, Strata(place, sizes, weights, quotas), is_rough)
 
