@@ -212,7 +212,7 @@ def _ids(rows: EngineRows) -> dict[str, Sql]:
 
 def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
     """At most `most` rows, in which each cluster's id gives way to its rank among them."""
-    statement: sa.Select[Any] = statement.limit(most + 1)
+    statement = statement.limit(most + 1)
     if rows.clusters is not None:
         picked = statement.subquery()
         ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")
