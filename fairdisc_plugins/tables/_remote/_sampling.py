@@ -218,7 +218,8 @@ def _fetch(rows: EngineRows, statement: sa.Select[Any], most: int) -> pa.Table:
         ids, others = picked.c.cluster, (x for x in picked.c if x.name != "cluster")
         rank = sa.case((ids.is_not(None), func.dense_rank().over(order_by=ids)), else_=whole(-1))
         columns: list[Sql] = [*others, rank.label("cluster")]
-        statement = sa.select(*columns)
+        ranked: sa.Select[Any] = sa.select(*columns)
+        statement = ranked
     if len(found := rows.engine.fetch(statement)) > most:
         raise DataError(CHANGED)
     return found
