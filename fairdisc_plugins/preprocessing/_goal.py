@@ -172,7 +172,8 @@ class Yardstick:
             # Even odds that every pair holds, as far as half of the allowance will buy them.
             n_free = len(tuned) - goal.rates.sum()
             room = ndtri(0.5 ** (1 / n_free)) * np.sqrt(variance(n))
-            return np.asarray(np.minimum(room, self.allowance(rates) / 2))
+            # No gap can pass one, so a limit near it needs little room.
+            return np.asarray(room.clip(max=min(self.allowance(rates) / 2, 1 - goal.max_gap)))
         z = ndtri(1 - (1 - goal.confidence) / self.is_compared.sum())
         if goal.gate_rows is None:
             return np.asarray(z * np.sqrt(variance(n)))

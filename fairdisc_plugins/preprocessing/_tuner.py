@@ -203,9 +203,9 @@ def _warn_of_share(search: Search, best: Point) -> list[str]:
     if search.has_fixed_share:
         notes.append(
             f"The most accurate model that meets the goal gives almost everyone the same answer, "
-            f"so this one selects about as many rows as have the outcome: {selected}, at a mean "
-            f"cutoff of {best.scores['cutoff']:.3f}. Set selection_rate or scoring to choose "
-            "otherwise."
+            f"so the aim was to select about as many rows as have the outcome. This one selects "
+            f"{selected}, at a mean cutoff of {best.scores['cutoff']:.3f}. Set selection_rate or "
+            "scoring to choose otherwise."
         )
     elif search.off_budget(best):
         notes.append(

@@ -14,6 +14,8 @@ from fairdisc_plugins.preprocessing import (
 TUNING = {"sensitive": 0, "group_bins": 2, "min_group_rows": 1, "cv": 2}
 REMOVER = SensitiveAttributeRemover(0, group_bins=2, threshold=0.5, significance=None, keep=1)
 TILTING = [kind(**TUNING, max_gap=0.3) for kind in (TunedDebiaser, DebiasedClassifier)]
+LOOSE = [kind(**TUNING, max_gap=1.0) for kind in (TunedDebiaser, DebiasedClassifier)]
+"""These take the checks whose data the others must refuse."""
 
 
 def expected_failures(estimator):
@@ -23,9 +25,11 @@ def expected_failures(estimator):
     failures = {
         "check_fit_score_takes_y": refusal,
         "check_sample_weights_list": refusal,
-        "check_sample_weights_not_overwritten": refusal,
         "check_sample_weight_equivalence_on_dense_data": "It passes splits as cv.",
     }
+    if estimator.max_gap < 1:
+        failures["check_sample_weights_not_overwritten"] = refusal
+        failures["check_estimators_pickle"] = "Its groups are its labels, so no gap can be closed."
     if sklearn.__version__.startswith("1.6."):
         failures["check_sample_weight_equivalence_on_sparse_data"] = "It passes splits as cv."
     if isinstance(estimator, DebiasedClassifier):
@@ -36,7 +40,7 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [FrameEncoder(), REMOVER, *TILTING], expected_failed_checks=expected_failures
+    [FrameEncoder(), REMOVER, *TILTING, *LOOSE], expected_failed_checks=expected_failures
 )
 def test_estimator(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")

@@ -52,7 +52,7 @@ def test_a_fixed_share_is_selected(train, share):
 
 @both
 def test_a_rare_outcome_gets_a_useful_cutoff_and_says_so(train):
-    with pytest.warns(CutoffWarning, match="selects about as many rows as have the outcome"):
+    with pytest.warns(CutoffWarning, match="select about as many rows as have the outcome"):
         y, predicted, groups = on_new_rows(train, RARE, max_gap=0.01)
     assert predicted.mean() == pytest.approx(y.mean(), rel=0.15)
     assert metrics.precision_score(y, predicted) > 2 * y.mean()

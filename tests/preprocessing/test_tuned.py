@@ -163,7 +163,7 @@ def test_sampling_weights_give_one_model_at_any_scale():
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     small, large = (
         TunedDebiaser("g").fit_transform(X, y, scaled)[1]
-        for scaled in (weights / weights.sum(), weights * 1000)
+        for scaled in (weights / weights.sum(), list(weights * 1000))
     )
     np.testing.assert_allclose(small, large, rtol=1e-6)
     assert small.mean() == pytest.approx(1)
