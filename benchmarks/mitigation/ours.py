@@ -18,7 +18,7 @@ from fairdisc_plugins.preprocessing import (
 
 
 def tuned(kind, task, model, seed, **options):
-    """Held-out scores and the seconds of the search, or nothing if it refuses."""
+    """Held-out scores and the seconds of the search, or only those if it refuses."""
     sensitive, train, test, y_train, y_test = split(task, seed)
     search = kind(estimator=MODELS[model], sensitive=sensitive, **options)
     start = time.perf_counter()
@@ -26,7 +26,7 @@ def tuned(kind, task, model, seed, **options):
         with warnings.catch_warnings(category=CutoffWarning, action="ignore"):
             fitted = search.fit(train, y_train)
     except UnreachableGapError:
-        return {"refused": 1}
+        return {"seconds": time.perf_counter() - start, "refused": 1}
     seconds = time.perf_counter() - start
     if kind is TunedDebiaser:
         fitted = fit_weighted(

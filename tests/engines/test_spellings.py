@@ -120,7 +120,7 @@ def test_no_spelling_hides_a_proxy(form):
 def test_keys_and_free_text_pass_with_a_note():
     for check in (found := checks(pd.DataFrame(SEX | named(KEYS)))):
         assert not check.blocks, check.reason
-    assert "Identifiers" in " ".join(found[0].notes)
+    assert "look like identifiers" in " ".join(found[0].notes)
 
 
 @pytest.mark.parametrize("place", ["sqlite", "relation", "postgres", "small file", "large file"])
