@@ -3,17 +3,15 @@
 import warnings
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
+from benchmarks.mitigation.ours import as_classifier
 from benchmarks.mitigation.simulated import population
 from benchmarks.mitigation.tasks import MODELS, held_out_scores
 from fairdisc_plugins.preprocessing import (
     CutoffWarning,
     DebiasedClassifier,
-    FrameEncoder,
     TunedDebiaser,
     UnreachableGapError,
-    fit_weighted,
 )
 
 SCENARIOS = {
@@ -38,9 +36,7 @@ def true_gap(seed, n_rows, max_gap, shares=(1, 2), kind=DebiasedClassifier, **se
         fitted = kind(estimator=MODELS[model], sensitive="group", **options).fit(X, y)
     except UnreachableGapError:
         return np.nan
-    if kind is TunedDebiaser:
-        trained = make_pipeline(FrameEncoder(), MODELS[model])
-        fitted = fit_weighted(trained, fitted.transform(X), y, fitted.weights_for(X, y))
+    fitted = as_classifier(fitted, X, y)
     new, y = population(50_000 * len(shares), [1] * len(shares), 10**6 + seed, **settings)
     scores = held_out_scores(fitted.predict(new), y, new["group"])
     return max(scores["tpr_gap"], scores["tnr_gap"]) if "odds" in metric else scores["gap"]

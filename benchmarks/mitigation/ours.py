@@ -3,18 +3,21 @@
 import time
 import warnings
 
-from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
-
 from benchmarks.mitigation.tasks import MODELS, held_out_scores, split
+from fairdisc_plugins.comparison._models import fit_model
 from fairdisc_plugins.preprocessing import (
     CutoffWarning,
     DebiasedClassifier,
-    FrameEncoder,
     TunedDebiaser,
     UnreachableGapError,
-    fit_weighted,
 )
+
+
+def as_classifier(fitted, X, y):
+    """A `TunedDebiaser` leaves the training of its estimator to the caller."""
+    if isinstance(fitted, TunedDebiaser):
+        return fit_model(fitted.estimator, fitted.transform(X), y, fitted.weights_for(X, y))
+    return fitted
 
 
 def tuned(kind, task, model, seed, **options):
@@ -28,14 +31,7 @@ def tuned(kind, task, model, seed, **options):
     except UnreachableGapError:
         return {"seconds": time.perf_counter() - start, "refused": 1}
     seconds = time.perf_counter() - start
-    if kind is TunedDebiaser:
-        fitted = fit_weighted(
-            make_pipeline(FrameEncoder(), clone(MODELS[model])),
-            search.transform(train),
-            y_train,
-            search.weights_for(train, y_train),
-        )
-    selected = fitted.predict(test.drop(columns=sensitive))
+    selected = as_classifier(fitted, train, y_train).predict(test.drop(columns=sensitive))
     return held_out_scores(selected, y_test, test[sensitive]) | {"seconds": seconds, "refused": 0}
 
 
