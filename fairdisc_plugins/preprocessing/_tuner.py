@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import ClassifierTags
-from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins._utils.arguments import Columns, check_count, check_number
 from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.threads import one_blas_thread
 from fairdisc_plugins._utils.wording import argument, counted, listing
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures import find_proxies
@@ -121,8 +121,7 @@ class CutoffTuner(ColumnSelector):
             trials = Trials(estimator, rows, kept, labels)
             return Folds(trials, search.yardstick, fold) if trials.has_features else None
 
-        # Many small products gain little from threads, which stall badly on a busy machine.
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread():
             if (folds := folds_without([])) is None:
                 raise DataError("No column can be trained on: all are identifiers or free text.")
             search.explore(folds, ())

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from fairdisc_plugins import measures
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins._utils.threads import one_blas_thread
 from fairdisc_plugins._utils.wording import argument, listing, quoted
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.latent import Settings, fit_classes
@@ -158,8 +158,7 @@ def audit(
     steps: list[Step] = [partial(_check, "proxies"), _choose_indicators]
     steps += [partial(_check, check) for check in TOPICS if check != "proxies"]
     steps += [*(partial(_weigh, column) for column in scope.sensitive), _fit_classes, _rank]
-    # The matrices are too small to gain from threads, which stall badly on a busy machine.
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread():
         for step in progress(steps, "Auditing"):
             step(table, result)
     result.findings.sort(key=lambda finding: TOPICS[finding.check].place)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fairdisc_plugins._utils.arguments import Columns, check_count
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
+from fairdisc_plugins._utils.threads import one_blas_thread
 from fairdisc_plugins.measures._scanned_groups import ScannedGroups, group_in_words
 from fairdisc_plugins.measures._scanned_levels import LevelTable, Scanned, level_tables
 from fairdisc_plugins.measures.leakage._ceilings import Ceilings
@@ -82,7 +83,8 @@ def sensitive_leakage(
     if groupings[0].found.counts.rows.sum() > size:
         notes.append(f"The model used a sample of about {size:,} rows.")
 
-    found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
+    with one_blas_thread():
+        found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
     found.sort(key=lambda entry: -entry[0].auc.value)
     leaks = [leak for leak, _ in found]
     unjudged = [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)]
