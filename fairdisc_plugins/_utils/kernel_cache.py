@@ -91,9 +91,11 @@ class KernelCache:
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
-    """Of the kernel's file, and of each of ours that it takes code from."""
-    used = {str(getattr(each, "__module__", "")) for each in function.__globals__.values()}
-    names = {function.__module__, *(name for name in used if name.startswith("fairdisc_plugins."))}
+    """Of the kernel's file, and of each of ours that it takes code from, at any remove."""
+    names = [function.__module__]
+    for name in names:
+        used = {str(getattr(each, "__module__", "")) for each in vars(sys.modules[name]).values()}
+        names += [x for x in used if x.startswith("fairdisc_plugins.") and x not in names]
     return _digest([inspect.getsource(sys.modules[name]) for name in sorted(names)])
 
 

@@ -5,6 +5,7 @@ labels are called, so the fit is the same.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, s
 from fairdisc_plugins._utils.compile import kernel
 from fairdisc_plugins.latent._packing import Sample
 
-_ROUNDS = 3
+_ROUNDS, _TURNS = 3, 8
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ def arrange(sample: Sample) -> Arrangement:
 
     What still ties is symmetric in the data, and keeps its input order.
     """
-    codes = np.ascontiguousarray(sample.codes.T, np.int32)
     starts = np.cumsum(np.concatenate([[0], sample.n_levels + 1])).astype(np.intp)
+    # Unsigned, as Numba would test a signed index for counting from the end.
+    slots = sample.codes.T.astype(np.uint32, order="C")
+    slots += starts[:-1, None].astype(np.uint32)
     number_colours = hash_numbers(sample.numbers)
     weight_colours = hash_numbers(sample.weights / sample.weights.sum())
     cell_colours = scramble(weight_colours + number_colours.sum(axis=1))
@@ -42,29 +45,26 @@ def arrange(sample: Sample) -> Arrangement:
     is_gap[starts[1:] - 1] = 1
     level_colours = is_gap
     for _ in range(_ROUNDS):
-        level_colours = scramble(level_colours + _sum_by_level(codes, starts, cell_colours))
+        sums = _sum_by_level(slots, starts[-1], cell_colours)
+        level_colours = scramble(level_colours + sums.sum(axis=1))
         item_colours = np.add.reduceat(level_colours, starts[:-1])
         level_colours = scramble(level_colours + np.repeat(item_colours, sample.n_levels + 1))
-        cell_colours = scramble(cell_colours + _sum_by_cell(codes, starts, level_colours))
+        cell_colours = scramble(cell_colours + _sum_by_cell(slots, level_colours))
 
     items = np.argsort(item_colours, kind="stable")
     numbers = np.argsort(
         scramble(number_colours + cell_colours[:, None]).sum(axis=0), kind="stable"
     )
-    level_ranks = [
-        np.append(np.argsort(np.argsort(level_colours[start : start + n], kind="stable")), n)
-        for start, n in zip(starts[:-1], sample.n_levels, strict=True)
-    ]
+    owners = np.repeat(np.arange(len(items)), sample.n_levels + 1)
+    ranks = np.argsort(np.lexsort([level_colours, is_gap, owners])) - starts[owners]
     # Symmetric cells share a colour, so their order comes from their new codes.
-    item_ranks = np.repeat(np.argsort(items), sample.n_levels + 1)
-    slots = (item_ranks << 32) + np.concatenate([np.zeros(0, np.intp), *level_ranks])
+    renamed = ((np.argsort(items)[owners] << 32) + ranks).astype(np.uint64)
     placed = scramble(np.add(number_colours[:, numbers], np.arange(len(numbers), dtype=np.uint64)))
-    content = _sum_by_cell(codes, starts, scramble(slots.astype(np.uint64))) + placed.sum(axis=1)
+    content = _sum_by_cell(slots, scramble(renamed)) + placed.sum(axis=1)
     hashes = scramble(content)
     cells = np.argsort(hashes)
-    recoded = np.empty(codes.shape, sample.codes.dtype)
-    for place, item in enumerate(items):
-        recoded[place] = level_ranks[item].astype(recoded.dtype).take(codes[item]).take(cells)
+    recoded = _recode(slots, items, cells, ranks.astype(np.int16))
+    level_ranks: list[Ints] = [ranks[start:end] for start, end in pairwise(starts.tolist())]
     arranged = Sample(
         recoded.T, sample.n_levels[items], sample.numbers[cells][:, numbers], sample.weights[cells]
     )
@@ -87,20 +87,28 @@ def thin(sample: Sample, draws: Floats, size: int) -> tuple[Ints, Sample]:
 
 
 @kernel
-def _sum_by_level(codes: Ints, starts: Ints, colours: Hashes) -> Hashes:
-    sums = np.zeros(starts[-1], np.uint64)
-    # A few items at a time, as each addition to one level must wait for the last.
-    for first in range(0, codes.shape[0], 8):
-        for cell in range(codes.shape[1]):
-            for item in range(first, min(first + 8, codes.shape[0])):
-                sums[starts[item] + codes[item, cell]] += colours[cell]
+def _sum_by_level(slots: Ints, n_slots: int, colours: Hashes) -> Hashes:
+    # Each addition to one sum must wait for the last, so the cells take turns among several.
+    sums = np.zeros((n_slots, _TURNS), np.uint64)
+    for item in range(slots.shape[0]):
+        for cell in range(slots.shape[1]):
+            sums[slots[item, cell], cell % _TURNS] += colours[cell]
     return sums
 
 
 @kernel
-def _sum_by_cell(codes: Ints, starts: Ints, colours: Hashes) -> Hashes:
-    sums = np.zeros(codes.shape[1], np.uint64)
-    for item in range(codes.shape[0]):
-        for cell in range(codes.shape[1]):
-            sums[cell] += colours[starts[item] + codes[item, cell]]
+def _sum_by_cell(slots: Ints, colours: Hashes) -> Hashes:
+    sums = np.zeros(slots.shape[1], np.uint64)
+    for item in range(slots.shape[0]):
+        for cell in range(slots.shape[1]):
+            sums[cell] += colours[slots[item, cell]]
     return sums
+
+
+@kernel
+def _recode(slots: Ints, items: Ints, cells: Ints, ranks: Ints) -> Ints:
+    codes = np.empty(slots.shape, ranks.dtype)
+    for place, item in enumerate(items):
+        for cell in range(len(cells)):
+            codes[place, cell] = ranks[slots[item, np.uint64(cells[cell])]]
+    return codes

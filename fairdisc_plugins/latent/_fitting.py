@@ -8,6 +8,7 @@ import numpy as np
 
 from fairdisc_plugins._utils.arrays import Flags
 from fairdisc_plugins._utils.estimators import as_seed
+from fairdisc_plugins._utils.threads import Threads
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.latent._classes import LatentClasses
 from fairdisc_plugins.latent._indicators import Indicators
@@ -39,7 +40,8 @@ def fit_classes(table: Table, columns: Sequence[str], settings: Settings) -> Lat
     outliers = np.zeros(cells.numbers.shape, bool)
     for refits_left in range(_MOST_REFITS, -1, -1):
         try:
-            fitted = _fit_cells(indicators, cells, settings, seed, can_refit=refits_left > 0)
+            with Threads(settings.n_jobs) as threads:
+                fitted = _fit_cells(indicators, cells, settings, seed, threads, refits_left > 0)
             break
         except _OutliersFoundError as found:
             outliers |= found.outliers
@@ -70,17 +72,23 @@ def fit_classes(table: Table, columns: Sequence[str], settings: Settings) -> Lat
 
 
 def _fit_cells(
-    indicators: Indicators, cells: Cells, settings: Settings, seed: int, can_refit: bool
+    indicators: Indicators,
+    cells: Cells,
+    settings: Settings,
+    seed: int,
+    threads: Threads,
+    can_refit: bool,
 ) -> LatentClasses:
     """The best fit whose classes are neither empty, nor alike, nor drawn around a few people."""
     problem = Problem(indicators, cells, settings.missing, seed)
     low, high = settings.class_range()
     high = max(1, min(high, most_classes(problem.sample)))
-    search = Search(problem.sample, problem.draws, settings.n_init, -(-settings.max_iter // 3))
+    max_cycles = -(-settings.max_iter // 3)
+    search = Search(problem.sample, problem.draws, settings.n_init, max_cycles, threads)
     criterion = settings.n_components if isinstance(settings.n_components, str) else "bic"
     selection = Selection(search, problem.rows, criterion, seed)
 
-    for fit in selection.best_first(range(min(low, high), high + 1), settings):
+    for fit in selection.best_first(range(min(low, high), high + 1), settings.tol):
         final = fit if problem.whole is None else search.polish(fit, problem.whole, settings.tol)
         mixture = problem.mixture(final.theta)
         assessment = mixture.assess(cells)

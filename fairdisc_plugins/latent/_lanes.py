@@ -1,4 +1,4 @@
-"""Eight doubles as one Numba value, so that one instruction serves eight classes.
+"""Eight floats as one Numba value, so that one instruction serves eight classes.
 
 Numba's own vectoriser gives up on loops as short as a class count. LLVM lowers these vectors to
 whatever the processor has. No index is checked.
@@ -15,16 +15,24 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_SINGLE_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="fairdisc_lanes")
+    def __init__(self, bitwidth: int) -> None:
+        self.bitwidth = bitwidth
+        super().__init__(name=f"fairdisc_lanes_{bitwidth}")
 
 
-_lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+def _vector_of(kind: Any) -> Any:
+    return _VECTOR if kind.bitwidth == 64 else _SINGLE_VECTOR
+
+
+_lanes = _LanesType(64)
+register_model(_LanesType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _vector_of(kind))
+)
 
 
 def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,7 +42,8 @@ def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+    pointer = _vector_of(signature.args[0].dtype).as_pointer()
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointer)
 
 
 def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
@@ -44,20 +53,25 @@ def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
 
 @_intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
-    """`array.ravel()[start : start + LANES]`."""
+    """`array.ravel()[start : start + LANES]`, in the array's own precision."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
+        return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return _lanes(array, types.intp), generate
+    return _LanesType(array.dtype.bitwidth)(array, types.intp), generate
 
 
 @_intrinsic
 def store(typing: Any, array: Any, start: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+    """The reverse of `load`. A value of another precision is converted."""
 
-    return types.void(array, types.intp, _lanes), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector, wanted = arguments[2], _vector_of(array.dtype)
+        if vector.type != wanted:
+            vector = (builder.fpext if wanted is _VECTOR else builder.fptrunc)(vector, wanted)
+        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, types.intp, value), generate
 
 
 @_intrinsic
@@ -92,6 +106,18 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def _or_zero(builder: Any, value: Any, least: Any) -> Any:
+    is_enough = builder.fcmp_ordered(">", value, least)
+    return builder.select(is_enough, value, cgutils.get_null_value(_VECTOR))
+
+
+def _of_two(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        return combine(builder, *pair)
+
+    return _intrinsic(lambda typing, left, right: (_lanes(_lanes, _lanes), generate))
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, width = arguments[0], LANES
@@ -104,18 +130,20 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 
 
 def _define_operator(symbol: Any, combine: Callable[[Any, Any, Any], Any]) -> None:
-    type_callable(symbol)(lambda _: lambda left, right: _lanes if left == right == _lanes else None)
-    lower_builtin(symbol, _lanes, _lanes)(lambda _, builder, __, pair: combine(builder, *pair))
+    def result_type(left: Any, right: Any) -> Any:
+        return left if isinstance(left, _LanesType) and left == right else None
+
+    type_callable(symbol)(lambda _: result_type)
+    lower_builtin(symbol, _LanesType, _LanesType)(
+        lambda _, builder, __, pair: combine(builder, *pair)
+    )
 
 
 lane_sum = _reduction(_add)
 lane_max = _reduction(_larger)
-larger = _intrinsic(
-    lambda typing, left, right: (
-        _lanes(_lanes, _lanes),
-        lambda _, builder, __, pair: _larger(builder, *pair),
-    )
-)
+larger = _of_two(_larger)
+or_zero = _of_two(_or_zero)
+"""Each lane of the first, or zero where it is no larger than the second's."""
 _define_operator(operator.add, _add)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)

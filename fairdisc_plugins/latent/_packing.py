@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, shares_of
+from fairdisc_plugins.latent._lanes import LANES
 
 _CODES_IN_A_LINE = 16
 _LARGEST_BLOCK = 256
@@ -34,7 +35,7 @@ class Sample(NamedTuple):
 
 class Packed(NamedTuple):
     joint_levels: Ints
-    """Blocks x cells: rows of the look-up table."""
+    """Blocks x cells: where each one's row starts in a bundle's look-up table."""
     features: Floats
     """Cells x (x, x², and if any is missing, whether it is)."""
     weights: Floats
@@ -99,7 +100,7 @@ def pack(sample: Sample, floors: Floats) -> Packed:
         for item in reversed(block):
             level *= int(slots[item])
             level += sample.codes[:, item]
-        joint[place, :n_cells] = level + block_rows[place]
+        joint[place, :n_cells] = (level + int(block_rows[place])) * LANES
     # Padding repeats a real cell, with no weight, so it cannot underflow where no cell does.
     joint[:, n_cells:] = joint[:, :1]
 

@@ -95,8 +95,11 @@ class Problem:
     @staticmethod
     def _observed(coding: Coding, codes: Ints, rows: Floats, missing: Missing) -> Ints:
         """The codes to score. Rare levels that are few even together count as no answer."""
-        level_rows = np.bincount(codes, rows, coding.n_codes)
-        is_scored = level_rows > 0
+        is_scored = np.zeros(coding.n_codes, bool)
+        is_scored[codes.astype(np.intp)] = True
         is_scored[coding.missing_code] &= missing == "level"
-        is_scored[coding.unseen_code] = level_rows[coding.unseen_code] >= MIN_NAMED_ROWS
+        is_scored[coding.unseen_code] = (
+            is_scored[coding.unseen_code]
+            and rows[codes == coding.unseen_code].sum() >= MIN_NAMED_ROWS
+        )
         return np.flatnonzero(is_scored)

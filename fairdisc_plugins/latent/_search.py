@@ -1,26 +1,23 @@
 """Find the best fit at one class count: race many starts, then move classes while that helps."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from fairdisc_plugins._utils.arrays import Floats
+from fairdisc_plugins._utils.threads import Threads
 from fairdisc_plugins.latent._canonical import thin
 from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample, least_variances, pack
 from fairdisc_plugins.latent._starts import Starts
-
-Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-"""`map`, or a thread pool's. Each climb stands alone, so both give the same answers."""
 
 _SMALL_SAMPLE_CELLS = 2048
 _FIRST_CYCLES = 4
 _LARGER_SAMPLE_LOOKUPS = 400_000
 _FINALISTS = 3
 _MOST_MOVES = 4
-_WORTH_A_THREAD = 50_000
-"""Look-ups in a climb. Handing over a shorter one takes about as long as making it."""
+_WORTH_A_THREAD = 40_000
+"""Look-ups times cycles. To hand over less work takes about as long as to do it."""
 # Gains in log-likelihood for each unit of weight.
 RACE_TOLERANCE = 1e-6
 _NEW_OPTIMUM = 1e-5
@@ -38,9 +35,22 @@ class Fit(NamedTuple):
     """How many starts met at this optimum."""
 
 
+def advance(
+    data: Packed, fits: list[Fit], n_cycles: int, least_gain: float, is_rough: bool = False
+) -> list[Fit]:
+    """Climb with each fit that has not converged. Each climb stands alone."""
+    if not (starts := [fit.theta for fit in fits if not fit.converged]):
+        return fits
+    thetas, reached, converged = climb(data, np.array(starts), n_cycles, least_gain, is_rough)
+    ends = zip(thetas, reached.tolist(), converged.tolist(), strict=True)
+    return [fit if fit.converged else Fit(*next(ends), fit.n_starts) for fit in fits]
+
+
 class Search:
-    def __init__(self, sample: Sample, draws: Floats, n_starts: int, max_cycles: int) -> None:
-        self.sample = sample
+    def __init__(
+        self, sample: Sample, draws: Floats, n_starts: int, max_cycles: int, threads: Threads
+    ) -> None:
+        self.sample, self.threads = sample, threads
         floors = least_variances(sample)
         self.data = pack(sample, floors)
         self.starts = Starts(sample, self.data)
@@ -57,11 +67,11 @@ class Search:
         self._small_sample = thinned(_SMALL_SAMPLE_CELLS)
         self._larger_sample = thinned(max(_SMALL_SAMPLE_CELLS, _LARGER_SAMPLE_LOOKUPS // width))
 
-    def best(self, n_classes: int, rng: np.random.Generator, mapper: Mapper) -> Fit:
+    def best(self, n_classes: int, rng: np.random.Generator) -> Fit:
         n_starts = self._n_starts if n_classes > 1 else 1
-        return self._race([self.starts.random(n_classes, rng) for _ in range(n_starts)], mapper)
+        return self._race(list(self.starts.random(n_starts, n_classes, rng)))
 
-    def relocate(self, fit: Fit, rng: np.random.Generator, mapper: Mapper) -> Fit:
+    def relocate(self, fit: Fit, rng: np.random.Generator) -> Fit:
         """Leave a local optimum by adding the most useful class and dropping the least useful.
 
         An optimum that most starts reached is taken as the best.
@@ -70,9 +80,9 @@ class Search:
             return fit
         for _ in range(_MOST_MOVES):
             largest = np.argsort(-fit.theta[0])[: self._n_starts]
-            grown = self._race([self.starts.split(fit.theta, k, rng) for k in largest], mapper, 8)
+            grown = self._race([self.starts.split(fit.theta, k, rng) for k in largest], 8)
             smallest = np.argsort(grown.theta[0])[: self._n_starts]
-            rival = self._race([self.starts.without(grown.theta, k) for k in smallest], mapper)
+            rival = self._race([self.starts.without(grown.theta, k) for k in smallest])
             gain = rival.log_likelihood - fit.log_likelihood
             fit = rival if gain > 0 else fit
             if not gain > _NEW_OPTIMUM * self.total:
@@ -80,20 +90,21 @@ class Search:
         return fit
 
     def converge(self, theta: Floats, tolerance: float, data: Packed | None = None) -> Fit:
-        return Fit(*climb(data or self.data, theta, self._max_cycles, tolerance * self.total))
+        least_gain = tolerance * self.total
+        return advance(data or self.data, [Fit(theta)], self._max_cycles, least_gain)[0]
 
     def polish(self, fit: Fit, whole: Sample, tolerance: float) -> Fit:
         """Finish on all the cells, of which this search has had a sample."""
         data = pack(whole, self.data.least_variances)
         return self.converge(fit.theta, tolerance * whole.weights.sum() / self.total, data)
 
-    def _race(self, starts: list[Floats], mapper: Mapper, last_cycles: int | None = None) -> Fit:
+    def _race(self, starts: list[Floats], last_cycles: int | None = None) -> Fit:
         """Successive halving. Starts spend their first, clumsy cycles on a small sample, then
         meet a larger one if the data is costly, and only the best few meet all of it."""
         # Few cells make cycles cheap, and an early lead says less than a late one.
         n_cycles = _FIRST_CYCLES * max(1, _SMALL_SAMPLE_CELLS // len(self.sample.weights))
         fits = self._round(
-            self._small_sample, list(map(Fit, starts)), min(n_cycles, self._max_cycles), mapper
+            self._small_sample, list(map(Fit, starts)), min(n_cycles, self._max_cycles)
         )
         before = self._small_sample
         for data, n_left in (self._larger_sample, _FINALISTS), (self.data, 1):
@@ -101,22 +112,21 @@ class Search:
                 fits = [Fit(self.starts.softened(f.theta), n_starts=f.n_starts) for f in fits]
             before, n_cycles = data, 2
             while len(fits) > n_left:
-                fits = self._round(data, fits, n_cycles, mapper)
+                fits = self._round(data, fits, n_cycles)
                 fits, n_cycles = fits[: max(n_left, -(-len(fits) // 2))], 2 * n_cycles
-        return self._round(self.data, fits, last_cycles or self._max_cycles, mapper)[0]
+        return self._round(self.data, fits, last_cycles or self._max_cycles)[0]
 
-    def _round(self, data: Packed, fits: list[Fit], n_cycles: int, mapper: Mapper) -> list[Fit]:
+    def _round(self, data: Packed, fits: list[Fit], n_cycles: int) -> list[Fit]:
         """Advance every fit, and return those still in the running, best first."""
         least_gain = RACE_TOLERANCE * self.total
-
-        def advance(fit: Fit) -> Fit:
-            if fit.converged:
-                return fit
-            return Fit(*climb(data, fit.theta, n_cycles, least_gain), fit.n_starts)
-
-        if (data.joint_levels.size + data.features.size) * n_cycles < _WORTH_A_THREAD:
-            mapper = map
-        leader, *others = sorted(mapper(advance, fits), key=lambda fit: -fit.log_likelihood)
+        work = (data.joint_levels.size + data.features.size) * n_cycles * len(fits)
+        n_batches = max(1, min(self.threads.count, len(fits), work // _WORTH_A_THREAD))
+        batches = self.threads.share(
+            lambda first: advance(data, fits[first::n_batches], n_cycles, least_gain, True),
+            range(n_batches),
+        )
+        fits = [batches[k % n_batches][k // n_batches] for k in range(len(fits))]
+        leader, *others = sorted(fits, key=lambda fit: -fit.log_likelihood)
         # A fit that has stopped behind the leader is out, unless a sample could have misled.
         margin = 0.0 if data is self.data else _SAMPLING_MARGIN * self.total / len(data.weights)
         kept = [leader]

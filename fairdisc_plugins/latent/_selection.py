@@ -1,18 +1,16 @@
 """Choose the class count."""
 
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins.latent._em import climb
 from fairdisc_plugins.latent._packing import Packed, Sample
-from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Mapper, Search
-from fairdisc_plugins.latent._settings import Criterion, Settings
+from fairdisc_plugins.latent._search import RACE_TOLERANCE, Fit, Search, advance
+from fairdisc_plugins.latent._settings import Criterion
 
 N_FOLDS = 10
 
@@ -54,32 +52,32 @@ class Selection:
         self._held_out: dict[int, float] = {}
         self._folds = self._split(rows) if criterion == "elbow" else []
 
-    def best_first(self, counts: Sequence[int], settings: Settings) -> Iterator[Fit]:
+    def best_first(self, counts: Sequence[int], tolerance: float) -> Iterator[Fit]:
         """Fit every count, and yield the best. To ask for another is to discard that one."""
-        with ThreadPoolExecutor(settings.n_threads) as pool:
-            if len(counts) == 1:
-                self._fit(counts[0], pool.map)
-            else:
-                # The largest counts take longest, so they go first.
-                done = pool.map(lambda count: self._fit(count, map), reversed(counts))
-                list(progress(done, "Fitting latent classes", len(counts)))
-            refined: set[int] = set()
-            while True:
-                best = self._best()
-                # A neighbour may have lost on AIC or BIC only because its starts were unlucky.
-                rivals = {best} if self._folds else {best - 1, best, best + 1}
-                if waiting := sorted((rivals & self.fits.keys()) - refined):
-                    for count in waiting:
-                        self._refine(count, pool.map)
-                    refined.update(waiting)
-                    continue
-                self.fits[best] = self._search.converge(self.fits[best].theta, settings.tol)
-                yield self.fits[best]
-                if best == 1:
-                    return
-                del self.fits[best]
-                if not self.fits:
-                    self._fit(min(best, counts[0]) - 1, pool.map)
+        self._for_each(self._fit, counts, "Fitting latent classes")
+        refined: set[int] = set()
+        while True:
+            best = self._best()
+            # A neighbour may have lost on AIC or BIC only because its starts were unlucky.
+            rivals = {best} if self._folds else {best - 1, best, best + 1}
+            if waiting := sorted((rivals & self.fits.keys()) - refined):
+                self._for_each(self._refine, waiting, "Refining latent classes")
+                refined.update(waiting)
+                continue
+            self.fits[best] = self._search.converge(self.fits[best].theta, tolerance)
+            yield self.fits[best]
+            if best == 1:
+                return
+            del self.fits[best]
+            if not self.fits:
+                self._fit(min(best, counts[0]) - 1)
+
+    def _for_each(self, work: Callable[[int], None], counts: Sequence[int], label: str) -> None:
+        if len(counts) == 1:
+            work(counts[0])
+        else:
+            # The largest counts take longest, so they go first.
+            list(progress(self._search.threads.map(work, reversed(counts)), label, len(counts)))
 
     def table(self, shift: float = 0.0) -> pd.DataFrame:
         """The criteria at each count, with `shift` added to every log-likelihood."""
@@ -107,14 +105,14 @@ class Selection:
             return elbow(self.table()["held_out_log_likelihood"])
         return sorted(self.fits)[int(self._criteria()[self._criterion].argmin())]
 
-    def _fit(self, count: int, mapper: Mapper) -> None:
-        fit = self._search.best(count, np.random.default_rng([self._seed, count]), mapper)
+    def _fit(self, count: int) -> None:
+        fit = self._search.best(count, np.random.default_rng([self._seed, count]))
         self.fits[count] = fit
         self._held_out[count] = sum(self._score_fold(fit, *fold) for fold in self._folds)
 
-    def _refine(self, count: int, mapper: Mapper) -> None:
+    def _refine(self, count: int) -> None:
         rng = np.random.default_rng([self._seed, count, 1])
-        self.fits[count] = self._search.relocate(self.fits[count], rng, mapper)
+        self.fits[count] = self._search.relocate(self.fits[count], rng)
 
     def _split(self, rows: Floats) -> list[tuple[Packed, Packed]]:
         """Deal each cell's rows among the folds. Returns the training and test data of each."""
@@ -132,4 +130,4 @@ class Selection:
         # One held-out row at a level that training never saw must not decide the curve.
         levels = slice(1, train.first_mean)
         theta[levels] = np.maximum(theta[levels], 0.1 / self._search.total)
-        return climb(test, theta, 0, 0.0)[1]
+        return advance(test, [Fit(theta)], 0, 0.0)[0].log_likelihood

@@ -1,6 +1,5 @@
 """The parameters of a latent class fit, checked."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -62,12 +61,6 @@ class Settings:
         if len(ends) != 2 or ends[0] > ends[1]:
             raise DefinitionError("component_range must be (smallest count, largest count).")
         return ends[0], ends[1]
-
-    @property
-    def n_threads(self) -> int:
-        """As scikit-learn reads `n_jobs`: None is one, -1 is every core and -2 all but one."""
-        n_jobs = self.n_jobs or 1
-        return n_jobs if n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + n_jobs)
 
     def choose_indicators(
         self, table: Table, columns: Sequence[str], continuous: Continuous

@@ -20,8 +20,8 @@ class Starts:
         self._item_starts = item_bounds(sample.n_levels)[:-1] - 1
         self._running_share = np.cumsum(shares_of(sample.weights))[:-1]
         # From anywhere, one EM step gives the one-class model: the overall distribution.
-        anywhere = self._normalised(np.ones((first_mean + 2 * n_numbers, 1)))
-        self._overall = climb(data, anywhere, 1, 0.0)[0]
+        anywhere = self._normalised(np.ones((1, first_mean + 2 * n_numbers, 1)))
+        self._overall = climb(data, anywhere, 1, 0.0, False)[0][0]
         # Where a code such as 9999 makes up nearly all of the variance, classes as wide as the
         # column would see the other values as one point, and never part.
         for j, column in enumerate(sample.numbers.T):
@@ -31,13 +31,16 @@ class Starts:
                 variance = max(((high - low) / 4) ** 2, data.least_variances[j])
                 self._overall[first_mean + n_numbers + j] = variance
 
-    def random(self, n_classes: int, rng: np.random.Generator) -> Floats:
+    def random(self, n_starts: int, n_classes: int, rng: np.random.Generator) -> Floats:
         """Equal classes, with jittered level shares and with means at random rows."""
-        theta = np.repeat(self._overall, n_classes, axis=1)
-        theta[self._levels] *= rng.exponential(size=theta[self._levels].shape)
-        seeds = np.searchsorted(self._running_share, rng.random(n_classes))
-        theta[self._means] = np.nan_to_num(self._sample.numbers[seeds].T)
-        return self._normalised(theta)
+        thetas = np.tile(self._overall, (n_starts, 1, n_classes))
+        places = np.empty((n_starts, n_classes))
+        for levels, place in zip(thetas[:, self._levels], places, strict=True):
+            levels *= rng.exponential(size=levels.shape)
+            rng.random(out=place)
+        seeds = self._sample.numbers[np.searchsorted(self._running_share, places)]
+        thetas[:, self._means] = np.where(np.isnan(seeds), 0.0, seeds).swapaxes(1, 2)
+        return self._normalised(thetas)
 
     def split(self, theta: Floats, k: int, rng: np.random.Generator) -> Floats:
         """One class more: class `k` becomes two, nudged apart."""
@@ -59,7 +62,9 @@ class Starts:
         return self._normalised(soft)
 
     def _normalised(self, theta: Floats) -> Floats:
-        theta[0] = shares_of(theta[0])
-        sums = np.add.reduceat(theta[self._levels], self._item_starts)
-        theta[self._levels] /= np.repeat(sums, self._sample.n_levels, axis=0)
-        return np.ascontiguousarray(theta)
+        """One set of parameters, or a stack of them, in place."""
+        sizes, levels = theta[..., 0, :], theta[..., self._levels, :]
+        sizes /= sizes.sum(axis=-1, keepdims=True)
+        sums = np.add.reduceat(levels, self._item_starts, axis=-2)
+        levels /= sums.repeat(self._sample.n_levels, axis=-2)
+        return theta

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api import types
 
-from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers, row_batches
+from fairdisc_plugins._utils.arrays import Floats, Hashes, Ints, hash_numbers
 from fairdisc_plugins._utils.wording import quoted
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._coding import Bins, Categories, Coding
@@ -30,6 +30,7 @@ from fairdisc_plugins.tables._values import (
 Factors: TypeAlias = tuple[Ints, NDArray[Any]]
 
 _COMMON_WORDS = 8
+_FEW_CODES = 12
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["timedelta", "timedelta64"], "number"),
@@ -111,12 +112,8 @@ class Column:
     def stored_factors(self) -> Factors:
         """As `factors`, before any text is read."""
         array = self.series.array
-        if isinstance(array, pd.Categorical):
-            is_used = np.zeros(len(array.categories) + 1, bool)
-            for rows in row_batches(len(array)):
-                is_used[array.codes[rows]] = True
-            if is_used[:-1].all():
-                return _factors(array.codes, array.categories)
+        if (coded := _ready_codes(array)) and _count_codes(coded[0], len(coded[1])).all():
+            return coded
         try:
             return _factors(*array.factorize())
         except (TypeError, NotImplementedError):  # Lists and records cannot be hashed.
@@ -138,11 +135,11 @@ class Column:
         if self.kind != "category" and self.series.dtype.kind not in "iu":
             return self._profile_by_sorting(counts)
         index, values = self.factors
-        shifted, distinct = index.astype(np.intp) + 1, len(values)
+        distinct = len(values)
         if counts is None:
-            found = Counts.of_rows(np.bincount(shifted, minlength=distinct + 1) + 0.0)[1:]
+            found = Counts.of_rows(_count_codes(index, distinct) + 0.0)
         else:
-            found = counts.gather(shifted, (distinct + 1,))[1:]
+            found = counts.gather(index.astype(np.intp) + 1, (distinct + 1,))[1:]
         n_rows, whole = float(found.rows.sum()), None
         if self.kind != "category":
             order = np.argsort(values)
@@ -230,6 +227,26 @@ def _seldom_repeats(profile: Profile) -> bool:
     """Whether labels would tell nothing, but for a few common ones such as a blank."""
     rows = np.sort(profile.value_rows)[:-_COMMON_WORDS]
     return len(rows) > max(FEW_VALUES, rows.sum() / 2)
+
+
+def _ready_codes(array: Any) -> Factors | None:
+    """Codes that need no hashing: those of categories, or whole numbers that lie close together.
+    Some of their values may be in no row."""
+    if isinstance(array, pd.Categorical):
+        return _factors(array.codes, array.categories)
+    if isinstance(array, pd.arrays.NumpyExtensionArray) and array.dtype.kind in "iu" and len(array):
+        whole = np.asarray(array)
+        if (span := int(whole.max()) - int(low := whole.min())) < _FEW_CODES:
+            return _factors(whole - low, low + np.arange(span + 1, dtype=whole.dtype))
+    return None
+
+
+def _count_codes(index: Ints, n_values: int) -> Ints:
+    """The rows at each value; -1 is not counted."""
+    if n_values > _FEW_CODES:
+        return np.bincount(np.add(index, 1, dtype=np.intp), minlength=n_values + 1)[1:]
+    # Comparing bytes is so quick that a pass for each value beats one that counts them all.
+    return np.array([np.count_nonzero(index == code) for code in range(n_values)], np.intp)
 
 
 def _factors(index: Ints, values: Any) -> Factors:

@@ -93,10 +93,12 @@ def _as_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
 
 def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozenset[str]]:
     # Narwhals has no notion of an index, where AIF360 keeps the protected attributes.
-    names = [str(name) for name in frame.columns]
+    labels = frame.columns.tolist()
+    names = list(map(str, labels))
     check_distinct(names)
     readers: dict[str, Reader] = {
-        name: partial(_column, frame, position) for position, name in enumerate(names)
+        name: partial(_column, frame, position, label)
+        for position, (name, label) in enumerate(zip(names, labels, strict=True))
     }
     levels = {
         str(name): partial(_index_level, frame, position)
@@ -106,8 +108,9 @@ def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozen
     return readers | levels, len(frame), frozenset(levels)
 
 
-def _column(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":
-    return frame.iloc[:, position]
+def _column(frame: pd.DataFrame, position: int, label: Any) -> "pd.Series[Any]":
+    # A name is several times quicker to look up, but other labels can match more than one column.
+    return frame[label] if isinstance(label, str) else frame.iloc[:, position]
 
 
 def _index_level(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":

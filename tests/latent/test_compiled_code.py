@@ -23,7 +23,7 @@ HASWELL = (
 ONE_KERNEL = """
 import numpy as np
 from fairdisc_plugins.latent._canonical import _sum_by_cell as kernel
-kernel(np.zeros((1, 1), np.int32), np.zeros(1, np.intp), np.zeros(1, np.uint64))
+kernel(np.zeros((1, 1), np.uint32), np.zeros(1, np.uint64))
 print(len(kernel.stats.cache_misses))
 """
 REAL_WORK = """
@@ -142,9 +142,11 @@ def test_a_read_only_install_compiles_once_and_again_after_a_change(tmp_path):
     # A file in the cache folder's place stops even root from writing there.
     (package / "latent" / "__pycache__").touch()
     assert [run(ONE_KERNEL, tmp_path).stdout for _ in range(2)] == ["1\n", "0\n"]
-    with (package / "latent" / "_packing.py").open("a") as imported:
-        imported.write("# Changed.\n")
-    assert run(ONE_KERNEL, tmp_path).stdout == "1\n"
+    # The kernel's file imports the first of these, and the second only by way of another.
+    for name in "latent/_packing.py", "_utils/progress.py":
+        with (package / name).open("a") as imported:
+            imported.write("# Changed.\n")
+        assert run(ONE_KERNEL, tmp_path).stdout == "1\n"
     for path in (tmp_path / "cache").rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:100])
     assert run(ONE_KERNEL, tmp_path).stdout == "1\n"

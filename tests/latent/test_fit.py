@@ -13,10 +13,13 @@ from benchmarks.workloads import (
     ADULT_INDICATORS,
     adult_workload,
     categorical_mixture,
+    draw_items,
     gaussian_mixture,
 )
 from fairdisc_plugins import LatentClassModel
 from fairdisc_plugins.latent import Settings, fit_classes
+from fairdisc_plugins.latent._packing import Sample, pack
+from fairdisc_plugins.latent._search import Fit, advance
 from fairdisc_plugins.tables import as_table
 
 PUBLISHED = {
@@ -170,6 +173,33 @@ def test_order_names_and_threads_do_not_change_the_fit(seed):
     second = LatentClassModel("aic", component_range=(3, 4), n_init=1, n_jobs=3).fit(shuffled)
     assert first.class_sizes_.tolist() == second.class_sizes_.tolist()
     assert (np.diff(first.class_sizes_) <= 0).all()
+
+
+def test_sharing_a_race_among_threads_does_not_change_the_fit():
+    frame = categorical_mixture(4000, 20, 3, 1)
+    one, *others = (
+        LatentClassModel("aic", component_range=(3, 5), n_jobs=n).fit(frame) for n in (1, 2, 7)
+    )
+    for other in others:
+        assert other.selection_.equals(one.selection_)
+
+
+@pytest.mark.parametrize("n_items", [18, 200])
+def test_a_rough_climb_ends_where_an_exact_one_does_under_very_uneven_weights(n_items):
+    """Single precision could lose the light rows, which alone make up the last class."""
+    rng = np.random.default_rng(0)
+    classes, profiles = rng.integers(3, size=20_000), rng.dirichlet(np.ones(3), (n_items, 3))
+    weights = np.where(classes == 2, 1e-3, rng.lognormal(0, 2, len(classes)))
+    codes = draw_items(rng, classes, profiles).to_numpy()
+    sample = Sample(codes, np.full(n_items, 3), np.empty((len(codes), 0)), weights)
+    start = np.vstack([[0.5, 0.499, 0.001], *profiles.swapaxes(1, 2)])
+    exact, rough = (
+        advance(pack(sample, np.empty(0)), [Fit(start)], 3, 0.0, is_rough)[0]
+        for is_rough in (False, True)
+    )
+    assert not np.array_equal(rough.theta, exact.theta)
+    assert rough.theta[0] == pytest.approx(exact.theta[0], rel=1e-2)
+    assert rough.log_likelihood == pytest.approx(exact.log_likelihood, abs=1e-7 * weights.sum())
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,20 @@ def bins(values, n_bins=4):
     return Bins.at_quantiles(profile, n_bins)
 
 
+@given(
+    st.sampled_from([np.int8, np.uint8, np.int64, np.uint64]),
+    st.sampled_from(["min", "max"]),
+    st.lists(st.integers(0, 3) | st.integers(0, 14), min_size=1),
+)
+def test_whole_numbers_are_counted_at_the_ends_of_their_type(dtype, end, steps):
+    start, way = getattr(np.iinfo(dtype), end), 1 if end == "min" else -1
+    column = np.array([start + way * step for step in steps], dtype)
+    [profile] = frame_table(pd.DataFrame({"x": column})).profiles(["x"])
+    values, rows = np.unique(column, return_counts=True)
+    assert profile.whole.tolist() == values.tolist()
+    assert profile.value_rows.tolist() == rows.tolist()
+
+
 def test_edges_are_not_one_persons_value():
     pay = np.random.default_rng(0).lognormal(10, 1, 400).round(2)
     found = bins(pay)
