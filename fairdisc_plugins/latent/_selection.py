@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -49,21 +50,23 @@ class Selection:
         self._search = search
         self._criterion = criterion
         self._seed = seed
+        self._refined: set[int] = set()
         self._held_out: dict[int, float] = {}
         self._folds = self._split(rows) if criterion == "elbow" else []
 
     def best_first(self, counts: Sequence[int], tolerance: float) -> Iterator[Fit]:
         """Fit every count, and yield the best. To ask for another is to discard that one."""
-        self._for_each(self._fit, counts, "Fitting latent classes")
-        refined: set[int] = set()
+        # The largest counts take longest, so each half starts with them.
+        fits, middle = [partial(self._fit, count) for count in reversed(counts)], len(counts) // 2
+        self._run(fits[middle:])
+        # If the best of the smaller counts has beaten a larger one, it is likely to win. To refine
+        # it beside the remaining fits keeps every thread busy.
+        has_peaked = not self._folds and self._best() < max(self.fits)
+        self._run([*(self._refinements() if has_peaked else []), *fits[:middle]])
         while True:
+            while refinements := self._refinements():
+                self._run(refinements)
             best = self._best()
-            # A neighbour may have lost on AIC or BIC only because its starts were unlucky.
-            rivals = {best} if self._folds else {best - 1, best, best + 1}
-            if waiting := sorted((rivals & self.fits.keys()) - refined):
-                self._for_each(self._refine, waiting, "Refining latent classes")
-                refined.update(waiting)
-                continue
             self.fits[best] = self._search.converge(self.fits[best].theta, tolerance)
             yield self.fits[best]
             if best == 1:
@@ -71,13 +74,6 @@ class Selection:
             del self.fits[best]
             if not self.fits:
                 self._fit(min(best, counts[0]) - 1)
-
-    def _for_each(self, work: Callable[[int], None], counts: Sequence[int], label: str) -> None:
-        if len(counts) == 1:
-            work(counts[0])
-        else:
-            # The largest counts take longest, so they go first.
-            list(progress(self._search.threads.map(work, reversed(counts)), label, len(counts)))
 
     def table(self, shift: float = 0.0) -> pd.DataFrame:
         """The criteria at each count, with `shift` added to every log-likelihood."""
@@ -105,6 +101,19 @@ class Selection:
             return elbow(self.table()["held_out_log_likelihood"])
         return sorted(self.fits)[int(self._criteria()[self._criterion].argmin())]
 
+    def _refinements(self) -> list[Callable[[], None]]:
+        """A neighbour of the best count may have lost on AIC or BIC only by unlucky starts."""
+        best = self._best()
+        rivals = [best] if self._folds else [best + 1, best, best - 1]
+        return [partial(self._refine, k) for k in rivals if k in self.fits.keys() - self._refined]
+
+    def _run(self, tasks: Sequence[Callable[[], None]]) -> None:
+        if len(tasks) == 1:
+            tasks[0]()
+        elif tasks:
+            done = self._search.threads.map(lambda task: task(), tasks)
+            list(progress(done, "Fitting latent classes", len(tasks)))
+
     def _fit(self, count: int) -> None:
         fit = self._search.best(count, np.random.default_rng([self._seed, count]))
         self.fits[count] = fit
@@ -113,6 +122,7 @@ class Selection:
     def _refine(self, count: int) -> None:
         rng = np.random.default_rng([self._seed, count, 1])
         self.fits[count] = self._search.relocate(self.fits[count], rng)
+        self._refined.add(count)
 
     def _split(self, rows: Floats) -> list[tuple[Packed, Packed]]:
         """Deal each cell's rows among the folds. Returns the training and test data of each."""

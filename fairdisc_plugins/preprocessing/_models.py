@@ -15,14 +15,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairdisc_plugins._utils.arguments import check_count
 from fairdisc_plugins._utils.arrays import Floats, row_batches
-from fairdisc_plugins._utils.estimators import seeded
+from fairdisc_plugins._utils.estimators import record_columns, seeded
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._inputs import FrameEstimator
 from fairdisc_plugins.roles import fit_features, is_identifier
-from fairdisc_plugins.tables import frame_table
+from fairdisc_plugins.tables import MemoryTable, frame_table
 
 _ROWS_AT_ONCE = 1024
-_WIDE = 300
+WIDE = 300
 """Past this many features, forming the Hessian costs more than solving without it."""
 
 
@@ -47,11 +47,19 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
         self.max_levels = max_levels
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_count("max_levels", self.max_levels)
         _, table, _ = self._read_training(X, None)
+        self.fit_table(table, table.columns)
+        record_columns(self, table.columns, X)
+        return self
+
+    def fit_table(self, table: MemoryTable, columns: list[str]) -> Self:
+        """Fit on some columns of a table that is already open."""
+        check_count("max_levels", self.max_levels)
+        record_columns(self, columns, None)
+        self._columns = columns
         self._features = {
             p.column: fit_features(table, p.column, self.max_levels)
-            for p in table.profiles(table.columns)
+            for p in table.profiles(columns)
             if p.kind != "category" or not is_identifier(p)
         }
         sources = [column for column, found in self._features.items() for _ in found.names]
@@ -59,7 +67,9 @@ class FrameEncoder(TransformerMixin, FrameEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Floats:
-        table = frame_table(self._read(X))
+        return self.transform_table(frame_table(self._read(X)))
+
+    def transform_table(self, table: MemoryTable) -> Floats:
         blocks = [found.encode(table) for found in self._features.values()]
         matrix = np.empty((table.n_rows, len(self.sources_)))
         for rows in row_batches(table.n_rows if blocks else 0, _ROWS_AT_ONCE):
@@ -76,7 +86,7 @@ class DefaultClassifier(LogisticRegression):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         asked: str = self.get_params()["solver"]
-        if asked == "newton-cholesky" and np.shape(X)[-1] > _WIDE:
+        if asked == "newton-cholesky" and np.shape(X)[-1] > WIDE:
             self.solver = "newton-cg"
         try:
             super().fit(X, y, sample_weight)

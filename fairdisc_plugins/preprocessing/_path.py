@@ -92,7 +92,7 @@ def removal_path(
     for name in progress(steps, "Removing"):
         removed += steps[name]
         kept = [column for column in table.columns if column not in [*removed, *target]]
-        if (trials := Trials(classifier, frame, kept, labels)).has_features:
+        if (trials := Trials(classifier, frame, table, kept, labels)).has_features:
             predicted = trials.fit(classifier, truth, weights).predict(trials.features)
             rates = strata.rates(predicted[test] == labels.classes[1])
             rows[name] = {"removed": tuple(removed), **strata.scores(rates)}

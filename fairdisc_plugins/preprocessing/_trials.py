@@ -12,26 +12,32 @@ from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.preprocessing._inputs import Labels, select, take
 from fairdisc_plugins.preprocessing._models import (
+    WIDE,
     DefaultClassifier,
     FrameEncoder,
     fit_weighted,
     is_frozen,
     takes_frames,
 )
+from fairdisc_plugins.tables import MemoryTable
 
 MAX_FEATURES = 5000
 
 
 class Trials:
-    """Some columns of a frame, encoded once in the way that the classifier needs."""
+    """Some columns of a frame, encoded once in the way that the classifier needs. `table` is that
+    frame, opened without weights, so that all sets of columns share one reading of it."""
 
-    def __init__(self, estimator: Any, frame: Any, columns: list[str], labels: Labels) -> None:
+    def __init__(
+        self, estimator: Any, frame: Any, table: MemoryTable, columns: list[str], labels: Labels
+    ) -> None:
         self.estimator, self.columns, self.labels = estimator, columns, labels
-        self._frame = select(frame, columns)
+        self._frame, self._table = frame, table
 
     @cached_property
     def encoder(self) -> FrameEncoder:
-        encoder: FrameEncoder = FrameEncoder().set_output(transform="default").fit(self._frame)
+        encoder: FrameEncoder = FrameEncoder().set_output(transform="default")
+        encoder.fit_table(self._table, self.columns)
         if len(encoder.sources_) > MAX_FEATURES:
             raise DataError(
                 f"The columns make {len(encoder.sources_):,} features; the limit is "
@@ -45,32 +51,45 @@ class Trials:
 
     @cached_property
     def features(self) -> Any:
-        return self._frame if takes_frames(self.estimator) else self.encoder.transform(self._frame)
+        if takes_frames(self.estimator):
+            return select(self._frame, self.columns)
+        return self.encoder.transform_table(self._table)
+
+    @cached_property
+    def _training_features(self) -> Any:
+        """A wide fit spends its time reading the matrix. Its features are standardised, so single
+        precision is finer than the solver's tolerance."""
+        is_wide = isinstance(self.estimator, DefaultClassifier) and self.features.shape[1] > WIDE
+        return self.features.astype(np.float32) if is_wide else self.features
 
     def fit(self, model: Any, truth: Flags, weights: Floats) -> Any:
         """A copy of `model`, trained on the rows that have weight. True is the favourable label.
 
         The default classifier's problem is convex, so a fitted one is only a quicker start.
         """
+        if is_frozen(model):
+            return self._checked(model)
         is_warm = isinstance(model, DefaultClassifier) and hasattr(model, "coef_")
         fresh = deepcopy(model).set_params(warm_start=True) if is_warm else clone(model)
-        rows = np.flatnonzero(weights)
-        features = self.features if len(rows) == len(truth) else take(self.features, rows)
+        rows, features = np.flatnonzero(weights), self._training_features
+        features = features if len(rows) == len(truth) else take(features, rows)
         y = self.labels.classes[truth[rows].astype(np.intp)]
         try:
-            if is_frozen(fresh):
-                fresh.predict(take(features, np.arange(1)))
-                return fresh
             return fit_weighted(fresh, features, y, weights[rows])
         except (KeyError, ValueError) as error:
-            if is_frozen(fresh):
-                raise DefinitionError(
-                    f"The frozen model failed on the raw columns {listing(self.columns)}: {error} "
-                    "It must take a frame, and is never given a sensitive column."
-                ) from error
             if not takes_frames(model) or isinstance(error, DefinitionError):
                 raise
             raise DefinitionError(
                 f"The pipeline failed on the raw columns {listing(self.columns)}: {error} It must "
                 "encode them itself, and choose them by make_column_selector, as some are removed."
             ) from error
+
+    def _checked(self, frozen: Any) -> Any:
+        try:
+            (fresh := clone(frozen)).predict(take(self.features, np.arange(1)))
+        except (KeyError, ValueError) as error:
+            raise DefinitionError(
+                f"The frozen model failed on the raw columns {listing(self.columns)}: {error} "
+                "It must take a frame, and is never given a sensitive column."
+            ) from error
+        return fresh

@@ -32,7 +32,7 @@ from fairdisc_plugins.preprocessing._search import CutoffSearch, Point, Search
 from fairdisc_plugins.preprocessing._strata import Strata
 from fairdisc_plugins.preprocessing._trials import Trials
 from fairdisc_plugins.roles import GroupBins, GroupChoice, find_groups, list_groups
-from fairdisc_plugins.tables import Groups, MemoryTable
+from fairdisc_plugins.tables import Groups, MemoryTable, frame_table
 
 MAX_TUNED_GROUPS = 100
 _MOST_SETS = 5
@@ -115,10 +115,11 @@ class CutoffTuner(ColumnSelector):
         search, fold = self._search(Yardstick(goal, strata)), strata.shuffled_places(seed) % cv
         notes = self._check_groups(search.yardstick, groups)
         rows = frame if len(used) == table.n_rows else take(frame, used)
+        read = table if rows is frame else frame_table(rows)
 
         def folds_without(removed: list[str]) -> Folds | None:
             kept = [name for name in table.columns if name not in [*sensitive, *removed]]
-            trials = Trials(estimator, rows, kept, labels)
+            trials = Trials(estimator, rows, read, kept, labels)
             return Folds(trials, search.yardstick, fold) if trials.has_features else None
 
         with one_blas_thread():

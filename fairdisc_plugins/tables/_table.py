@@ -131,7 +131,11 @@ class Table(ABC):
 
     def resolve(self, names: Columns | None) -> list[str]:
         """The table's own spelling of each name, once each."""
-        return list(dict.fromkeys(resolve_name(name, self._names) for name in as_list(names)))
+        found = (
+            x if x in self._exact else resolve_name(x, self._names)
+            for x in map(str, as_list(names))
+        )
+        return list(dict.fromkeys(found))
 
     def groups(self, codings: Sequence[Coding]) -> Groups:
         """The combinations of `codings` that occur. With none, all rows are one group."""
@@ -172,6 +176,11 @@ class Table(ABC):
     def _names(self) -> list[str]:
         """Every name that `resolve` accepts."""
         return self.columns
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        """The same names, so that a wide table need not be searched for each of them."""
+        return frozenset(self._names)
 
     @cached_property
     def _answers(self) -> dict[Hashable, Any]:
