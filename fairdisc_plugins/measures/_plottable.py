@@ -11,8 +11,10 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Kinds: TypeAlias = Mapping[str, Callable[..., Any]]
-"""A result's plots by name, the default first. Each takes the result and axes, and returns axes."""
+    from fairdisc_plugins.plots import Chart
+
+Kinds: TypeAlias = Mapping[str, Callable[..., "Chart"]]
+"""A result's plots by name, the default first. Each takes the result, and its options."""
 
 
 class Plottable:
@@ -20,7 +22,7 @@ class Plottable:
 
     def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> "Figure":
         """Draw this result as a Matplotlib figure; see `fairdisc_plugins.report.plot`."""
-        return draw(self, plots_of(self), kind, ax, **options)
+        return chart_of(self, plots_of(self), kind, **options).to_figure(ax)
 
     def _repr_html_(self) -> str | None:
         """The first plot above the text. None leaves a notebook to show the text alone."""
@@ -41,10 +43,7 @@ def plots_of(result: Plottable) -> Kinds:
     return cast(Kinds, import_module(".._plots", own.__module__).PLOTS[own])
 
 
-def draw(result: Any, kinds: Kinds, kind: str | None, ax: Any, **options: Any) -> "Figure":
-    from fairdisc_plugins.plots import styled
-
+def chart_of(result: Any, kinds: Kinds, kind: str | None, **options: Any) -> "Chart":
     if kind is not None and kind not in kinds:
         raise DefinitionError(f"The plots of this result are {listing(kinds, 10)}; got {kind!r}.")
-    with styled():
-        return cast("Figure", kinds[kind or next(iter(kinds))](result, ax, **options).figure)
+    return kinds[kind or next(iter(kinds))](result, **options)

@@ -1,4 +1,4 @@
-"""Drawings of plain frames. Each takes the caller's axes or None, and is called inside `styled`."""
+"""Charts of plain frames, for Matplotlib's axes or for a page."""
 
 import lazy_loader
 

@@ -1,3 +1,4 @@
+from ._chart import Chart
 from ._grids import heat_table, share_table
 from ._intervals import intervals_chart
 from ._layout import MOST_ROWS, first_of
@@ -9,6 +10,7 @@ __all__ = [
     "COLORS",
     "MOST_ROWS",
     "Axes",
+    "Chart",
     "bars",
     "contours",
     "curves",

@@ -12,13 +12,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.ndimage import gaussian_filter
 
 from fairdisc_plugins._utils.arrays import Ints
+from fairdisc_plugins.plots._chart import drawing
 from fairdisc_plugins.plots._layout import DASHED, LETTER, legend, titled
 from fairdisc_plugins.plots._style import BLUE, GREY, ORANGE, new_axes, short_labels
 
 _SIDES: tuple[Any, ...] = ((BLUE, "dashed"), (ORANGE, "solid"))
 
 
-def neighbour_map(points: pd.DataFrame, nearest: Ints, ax: Axes | None, title: str) -> Axes:
+@drawing
+def neighbour_map(ax: Axes | None, points: pd.DataFrame, nearest: Ints, title: str) -> Axes:
     """Numbered points on the frame's two columns, with an arrow to each one's nearest."""
     names, xy = short_labels(points.index, 26), points.to_numpy()
     ax = new_axes(6.2 + LETTER * max(map(len, names)), max(3.6, 0.9 + 0.155 * len(xy)), ax)
@@ -35,8 +37,9 @@ def neighbour_map(points: pd.DataFrame, nearest: Ints, ax: Axes | None, title: s
     return titled(ax, title, points.columns[0])
 
 
+@drawing
 def curves(
-    lines: Mapping[str, "pd.Series[float]"], chosen: int, ax: Axes | None, title: str, label: str
+    ax: Axes | None, lines: Mapping[str, "pd.Series[float]"], chosen: int, title: str, label: str
 ) -> Axes:
     """One or two panels over whole numbers. The second is a size, so its axis starts at zero."""
     ax = new_axes(7.4, 2.7, ax)
@@ -54,7 +57,8 @@ def curves(
     return titled(ax, title, label)
 
 
-def contours(views: Mapping[str, Any], sides: Sequence[str], ax: Axes | None, title: str) -> Axes:
+@drawing
+def contours(ax: Axes | None, views: Mapping[str, Any], sides: Sequence[str], title: str) -> Axes:
     """Two panels. Each view has `x_edges` and `y_edges`, and `shares` and `centres` by side."""
     ax = new_axes(7.4, 3.3, ax)
     ax.set_axis_off()
@@ -73,8 +77,9 @@ def contours(views: Mapping[str, Any], sides: Sequence[str], ax: Axes | None, ti
     return titled(ax, title)
 
 
+@drawing
 def lettered_points(
-    points: pd.DataFrame, lettered: pd.Index, floor: tuple[float, str], ax: Axes | None, title: str
+    ax: Axes | None, points: pd.DataFrame, lettered: pd.Index, floor: tuple[float, str], title: str
 ) -> Axes:
     """Shares on the frame's two columns, some with letters, over a named level."""
     ax, xy = new_axes(6.4, 3.4, ax), points.loc[lettered].to_numpy()

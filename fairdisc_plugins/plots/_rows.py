@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
+from fairdisc_plugins.plots._chart import Chart, drawing
 from fairdisc_plugins.plots._layout import DASHED, LETTER, legend, titled
+from fairdisc_plugins.plots._markup import render, scale
 from fairdisc_plugins.plots._style import BLUE, COLORS, GREY, INK, ORANGE, new_axes, short_labels
 
+_LONGEST = 44
+_MARKS = {"o": "\N{BLACK CIRCLE}", "D": "\N{BLACK DIAMOND}", "s": "\N{BLACK SQUARE}"}
 _LOOKS = {"fail": (ORANGE, "X"), "inconclusive": ("#8a6d00", "D"), "pass": (BLUE, "o")}
 
 
 def bars(
     values: "pd.Series[float]",
-    ax: Axes | None,
     title: str,
     label: str,
     *,
@@ -28,24 +32,52 @@ def bars(
     limit_name: str | None = None,
     flagged: ArrayLike = False,
     start: float = 0.0,
-) -> Axes:
+) -> Chart:
     """A bar for each value, with the `low` and `high` of `ends`. A flagged bar's number is bold."""
-    ax, places = _row_axes(values.index, ax), np.arange(len(values))
-    flags, tips = np.broadcast_to(flagged, len(values)), values.to_numpy()
-    ax.barh(places, values - start, 0.66, left=start, color=np.where(flags, ORANGE, BLUE).tolist())
-    if ends is not None:
-        ax.hlines(places, ends["low"], ends["high"], color=INK, linewidth=1)
-        tips = np.fmax(tips, ends["high"])
-    _write_values(ax, map(form.format, values), np.fmax(tips, start), flags)
-    if "%" in form:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
-    if limit is not None:
-        legend(ax, [ax.axvline(limit, **DASHED)], [limit_name or f"Threshold {limit:g}"])
-    return titled(ax, title, label)
+    flags, texts = np.broadcast_to(flagged, len(values)), list(map(form.format, values))
+    colors = np.where(flags, ORANGE, BLUE).tolist()
+    lines = np.full((len(values), 2), np.nan) if ends is None else ends[["low", "high"]].to_numpy()
+    limits = [] if limit is None else [(limit, limit_name or f"Threshold {limit:g}")]
+
+    def draw(ax: Axes | None) -> Axes:
+        ax, places = _row_axes(values.index, ax), np.arange(len(values))
+        ax.barh(places, values - start, 0.66, left=start, color=colors)
+        if ends is not None:
+            ax.hlines(places, *lines.T, color=INK, linewidth=1)
+        _write_values(ax, texts, np.fmax(np.fmax(values.to_numpy(), lines[:, 1]), start), flags)
+        if "%" in form:
+            ax.xaxis.set_major_formatter(PercentFormatter(1))
+        for place, name in limits:
+            legend(ax, [ax.axvline(place, **DASHED)], [name])
+        return titled(ax, title, label)
+
+    def write() -> Markup:
+        shown = np.array([start, *values, *lines.ravel(), *(place for place, _ in limits)])
+        least, most = np.quantile(shown[np.isfinite(shown)], [0, 1])
+        x = scale(least, most)
+        rows = [
+            {
+                "name": name,
+                "bar": (x(min(value, start)), x(least + abs(value - start))),
+                "line": () if np.isnan(line).any() else list(map(x, line)),
+                "color": colors[k],
+                "text": texts[k],
+                "is_bold": flags[k],
+            }
+            for k, (name, value, line) in enumerate(
+                zip(_names(values.index), values, lines, strict=True)
+            )
+        ]
+        look = {"key": [("\N{BROKEN BAR}", INK, name) for _, name in limits], "line_color": INK}
+        place = None if limit is None else x(limit)
+        return render("rows", title=title, label=label, rows=rows, limit=place, **look)
+
+    return Chart(draw, write)
 
 
+@drawing
 def findings_chart(
-    findings: Sequence[Mapping[str, Any]], threshold: float, ax: Axes | None, title: str, label: str
+    ax: Axes | None, findings: Sequence[Mapping[str, Any]], threshold: float, title: str, label: str
 ) -> Axes:
     """Each finding's `value`, from `low` to `high`, against the threshold, by its `verdict`."""
     table = pd.DataFrame(findings)
@@ -62,23 +94,45 @@ def findings_chart(
     return titled(ax, title, label)
 
 
-def dots(shares: pd.DataFrame, ax: Axes | None, title: str, label: str) -> Axes:
+def dots(shares: pd.DataFrame, title: str, label: str) -> Chart:
     """A mark for each column's share in each row. Two columns are joined by a line."""
-    ax, places = _row_axes(shares.index, ax), np.arange(len(shares))
-    if shares.shape[1] == 2:
-        ax.hlines(places, *shares.to_numpy().T, color=GREY, linewidth=2)
-    marks = [
-        ax.scatter(values, places, s=45, color=color, marker=marker, zorder=3, clip_on=False)
-        for values, color, marker in zip(shares.to_numpy().T, COLORS, "oDs", strict=False)
-    ]
-    legend(ax, marks, short_labels(shares.columns, 24))
-    ax.set_xlim(left=0)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    return titled(ax, title, label)
+    values, is_joined = shares.to_numpy(), shares.shape[1] == 2
+    series = list(zip(short_labels(shares.columns, 24), COLORS, _MARKS, strict=False))
+
+    def draw(ax: Axes | None) -> Axes:
+        ax, places = _row_axes(shares.index, ax), np.arange(len(shares))
+        if is_joined:
+            ax.hlines(places, *values.T, color=GREY, linewidth=2)
+        marks = [
+            ax.scatter(column, places, s=45, color=color, marker=marker, zorder=3, clip_on=False)
+            for column, (_, color, marker) in zip(values.T, series, strict=True)
+        ]
+        legend(ax, marks, [name for name, _, _ in series])
+        ax.set_xlim(left=0)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        return titled(ax, title, label)
+
+    def write() -> Markup:
+        x = scale(0, np.nanmax(values, initial=0))
+        key = [(_MARKS[marker], color, name) for name, color, marker in series]
+        rows = []
+        for name, row in zip(_names(shares.index), values, strict=True):
+            known = [(*key[k][:2], row[k]) for k in np.flatnonzero(~np.isnan(row))]
+            marks = [(sign, color, x(share)) for sign, color, share in known]
+            line = [place for *_, place in marks] * (is_joined and len(marks) == 2)
+            text = " and ".join("none" if np.isnan(share) else f"{share:.0%}" for share in row)
+            rows.append({"name": name, "marks": marks, "line": line, "text": text})
+        return render("rows", title=title, label=label, rows=rows, key=key, line_color=GREY)
+
+    return Chart(draw, write)
+
+
+def _names(labels: Iterable[object]) -> list[str]:
+    return short_labels(labels, _LONGEST)
 
 
 def _row_axes(
-    labels: Iterable[object], ax: Axes | None, longest: int = 44, width: float = 3.4
+    labels: Iterable[object], ax: Axes | None, longest: int = _LONGEST, width: float = 3.4
 ) -> Axes:
     """Axes with a row for each label, the first on top."""
     names = short_labels(labels, longest)

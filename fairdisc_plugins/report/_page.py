@@ -1,4 +1,4 @@
-"""Results as HTML. Jinja escapes every value, and a plot is an image, in which nothing can run."""
+"""Results as HTML. Jinja escapes every value, so nothing in a label can run."""
 
 import math
 import re
@@ -13,9 +13,9 @@ from markupsafe import Markup, escape
 from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.measures.means._amounts import figure
-from fairdisc_plugins.plots import intervals_chart, to_image
+from fairdisc_plugins.plots import intervals_chart
 from fairdisc_plugins.report._findings import TOPICS, Finding
-from fairdisc_plugins.report._plots import plot
+from fairdisc_plugins.report._plots import any_chart
 from fairdisc_plugins.roles import MOST_INDICATOR_LEVELS, MOST_INDICATORS
 from fairdisc_plugins.verdicts import STATUS_WORDS
 
@@ -27,11 +27,11 @@ def render(audit: Any) -> str:
     return _templates().get_template("audit.html").render(audit=audit, finding_at=by_place)
 
 
-def image(result: Any, kind: str | None = None, **options: Any) -> Markup:
-    return to_image(plot(result, kind, **options))
+def chart(result: Any, kind: str | None = None, **options: Any) -> Markup:
+    return any_chart(result, kind, **options).to_html()
 
 
-def chart(finding: Finding) -> Markup:
+def verdict_chart(finding: Finding) -> Markup:
     """The comparisons behind a verdict, led by the one that its reason is about."""
     threshold = TOPICS[finding.check].threshold
     return intervals_chart(finding.verdict.findings, threshold, finding.gate.is_floor, _COLORS)
@@ -61,7 +61,7 @@ def _templates() -> jinja2.Environment:
         chart=chart,
         WORDS=STATUS_WORDS,
         VERSION=version("fairdisc-plugins"),
-        image=image,
+        verdict_chart=verdict_chart,
         counted=counted,
         listing=listing,
         MOST_INDICATORS=MOST_INDICATORS,

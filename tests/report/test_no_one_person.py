@@ -45,7 +45,8 @@ def test_the_audit_its_pictures_and_its_suite(more):
     page, image = Path("a.html").read_text(encoding="utf-8"), r'base64,([^"]+)"'
     pictures = [base64.b64decode(found).decode() for found in re.findall(image, page)]
     words = " | ".join(text for svg in pictures for text in re.findall(r">([^<]+)</text>", svg))
-    assert "club: in" in words
+    assert "Accuracy against the gap" in words
+    assert "club: in" in page
     assert "of under 5 rows" in page
     rates = re.search('id="outcomes".*?</section>', re.sub(image, "", page), re.DOTALL)[0]
     assert ("<td>100.0%" in rates) == ("(rare groups)" in rates)

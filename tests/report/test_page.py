@@ -30,8 +30,9 @@ def test_the_page_works_offline_with_findings_first(page, report):  # noqa: F811
     page.goto(report.as_uri())
     assert page.locator("h2").all_inner_texts() == SECTIONS
     widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-    assert len(widths) > 8
+    assert len(widths) > 2
     assert min(widths) > 300
+    assert page.locator("figure").count() > 6
     for link in page.locator("a").all():
         assert page.locator(link.get_attribute("href")).count() == 1
     assert page.locator(".finding.fail", has_text="What to do").count() == 4
@@ -65,13 +66,27 @@ def test_labels_stay_text_in_the_plots(report):
         tree = ElementTree.fromstring(base64.b64decode(encoded))
         assert not [node for node in tree.iter() if node.tag.endswith(("script", "img"))]
         words += tree.itertext()
-    assert ATTACKS[0] in words
-    assert f"grade: {ATTACKS[3]}" in words
+    assert any(ATTACKS[0] in word for word in words)
+
+
+def test_a_pages_charts_show_the_results_numbers(page, result, report):  # noqa: F811
+    page.goto(report.as_uri())
+    page.eval_on_selector_all("details", "all => all.forEach(part => part.open = true)")
+    found = result.discrepancy[ATTACKS[1]]
+    bars = page.locator("figure", has_text="Each indicator alone")
+    assert bars.locator("span").all_inner_texts()[::2] == found.indicators.index.tolist()
+    lengths = [bar.bounding_box()["width"] for bar in bars.locator("rect").all()]
+    assert lengths == pytest.approx(found.indicators * lengths[0] / found.indicators.max(), abs=1)
+    grid = page.locator("figure", has_text="Share in each class")
+    shares = [f"{share:.0%}" for share in found.proportions.to_numpy().ravel()]
+    assert grid.locator("td").all_inner_texts()[1:] == shares
+    assert f"grade: {ATTACKS[3]}" in page.locator("figure", has_text="are made of").inner_text()
 
 
 def test_the_page_fits_a_phone(page, report):  # noqa: F811
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(report.as_uri())
+    page.eval_on_selector_all("details", "all => all.forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 

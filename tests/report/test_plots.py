@@ -1,4 +1,5 @@
 import itertools
+import re
 import subprocess
 import sys
 
@@ -17,6 +18,7 @@ from fairdisc_plugins import DefinitionError, LatentClassModel, measures
 from fairdisc_plugins.measures._plottable import plots_of
 from fairdisc_plugins.plots import findings_chart, to_svg
 from fairdisc_plugins.report import plot
+from fairdisc_plugins.report._plots import any_chart
 from tests.report.made_up import unfair
 
 INDICATORS = ["education", "occupation", "marital-status"]
@@ -66,6 +68,9 @@ def test_every_plot_is_drawn_inside_its_figure_and_changes_no_setting(name):
         figure = plot(result, kind)
         FigureCanvasAgg(figure).draw()
         drawn = figure.get_tightbbox()
+        assert not re.search(
+            r"\bnan\b", re.sub("base64,[^>]+", "", any_chart(result, kind).to_html())
+        )
         assert drawn.x0 >= -0.02, kind
         assert drawn.x1 <= figure.get_figwidth() + 0.02, kind
     assert dict(mpl.rcParams) == settings
@@ -114,7 +119,7 @@ def test_forty_long_labels_are_distinct_and_do_not_overlap(crowded, kind):
 
 def test_a_verdicts_chart_draws_each_interval_against_the_threshold(by_race):
     findings = by_race.judge(0.15).findings
-    ax = findings_chart(findings, 0.15, None, "Title", "Scale")
+    ax = findings_chart(findings, 0.15, "Title", "Scale").draw(None)
     assert ax.lines[0].get_xdata() == [0.15, 0.15]
     lines = [line for marks in ax.collections[::2] for line in marks.get_segments()]
     drawn = sorted((line[0, 1], *line[:, 0]) for line in lines)

@@ -12,13 +12,14 @@ from fairdisc_plugins._utils.wording import listing
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent import LatentClasses
 from fairdisc_plugins.measures.discrepancy._result import DiscrepancyResult
-from fairdisc_plugins.plots import MOST_ROWS, Axes, short_labels
+from fairdisc_plugins.plots import MOST_ROWS, Chart, short_labels
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Label
 
 _MOST_WITH_INTERVALS, MOST_WITH_VALUES = 8, 16
+_BY_CLASS = "Each column is a class."
 
 
-def heatmap(result: DiscrepancyResult, ax: Axes | None, significance: float = 0.05) -> Axes:
+def heatmap(result: DiscrepancyResult, significance: float = 0.05) -> Chart:
     """Each pair's discrepancy and interval. Pairs that chance explains are marked."""
     shown = groups_to_draw(result)
     matrix = result.matrix.iloc[shown, shown].mask(np.eye(len(shown), dtype=bool))
@@ -28,24 +29,24 @@ def heatmap(result: DiscrepancyResult, ax: Axes | None, significance: float = 0.
     span, is_chance = (0.0, max(float(np.nanmax(matrix)), 0.3)), p_value > significance
     if len(shown) > MOST_WITH_VALUES:
         key = "A dot marks a gap that may be chance."
-        return plots.heat_table(matrix, ax, title, key, texts=None, span=span, dotted=is_chance)
+        return plots.heat_table(matrix, title, key, texts=None, span=span, dotted=is_chance)
     texts = matrix.map("{:.2f}".format) + np.where(is_chance, " ?", "")
     key = "? marks a gap that may be chance." * bool(is_chance.any())
     if len(shown) <= _MOST_WITH_INTERVALS:
         texts += np.where(np.isnan(low), "", np.vectorize("\n{:.2f} to {:.2f}".format)(low, high))
         key = f"Ranges are 95% intervals. {key}"
-    return plots.heat_table(matrix, ax, title, key, texts=texts, span=span)
+    return plots.heat_table(matrix, title, key, texts=texts, span=span)
 
 
-def pairs(result: DiscrepancyResult, ax: Axes | None, most: int = 12) -> Axes:
+def pairs(result: DiscrepancyResult, most: int = 12) -> Chart:
     """The furthest pairs, with their 95% intervals."""
     top = result.pairs.head(most)
     names = [" / ".join(short_labels(pair, 20)) for pair in top[["group_a", "group_b"]].to_numpy()]
     label = "Discrepancy, with its 95% interval"
-    return plots.bars(top["value"].set_axis(names), ax, "The pairs furthest apart", label, ends=top)
+    return plots.bars(top["value"].set_axis(names), "The pairs furthest apart", label, ends=top)
 
 
-def group_map(result: DiscrepancyResult, ax: Axes | None) -> Axes:
+def group_map(result: DiscrepancyResult) -> Chart:
     """The groups' class shares on two principal axes, with an arrow to each one's nearest."""
     shown = groups_to_draw(result)
     shares = result.proportions.to_numpy()[shown]
@@ -56,17 +57,17 @@ def group_map(result: DiscrepancyResult, ax: Axes | None) -> Axes:
     points = pd.DataFrame(xy * np.where(xy[0] > 0, -1, 1), result.matrix.index[shown], axes)
     apart = result.matrix.to_numpy()[np.ix_(shown, shown)] + np.diag(np.full(len(shown), np.inf))
     title = f"Map of {name_groups(result, shown)}"
-    return plots.neighbour_map(points, apart.argmin(axis=1), ax, title)
+    return plots.neighbour_map(points, apart.argmin(axis=1), title)
 
 
-def classes(result: DiscrepancyResult, ax: Axes | None) -> Axes:
+def classes(result: DiscrepancyResult) -> Chart:
     """Each group's share in each class."""
     shown = groups_to_draw(result)
     title = f"Share in each class, by {name_groups(result, shown)}"
-    return plots.share_table(result.proportions.iloc[shown], ax, title, "Class")
+    return plots.share_table(result.proportions.iloc[shown], title, _BY_CLASS)
 
 
-def profiles(result: Any, ax: Axes | None, most: int = 24) -> Axes:
+def profiles(result: Any, most: int = 24) -> Chart:
     """The levels that most set the classes apart, and how common each is in each class."""
     fitted = _classes_of(result)
     table = fitted.profiles.drop(list(fitted.mixture.indicators.numbers), level="indicator")
@@ -75,24 +76,22 @@ def profiles(result: Any, ax: Axes | None, most: int = 24) -> Axes:
         scaled = means.sub(means.min(axis=1), axis=0)
         scaled = scaled.div(scaled.max(axis=1) + 1e-300, axis=0)
         title = "The mean of each indicator in each class"
-        return plots.heat_table(scaled, ax, title, "Class", texts=means.map("{:.3g}".format))
+        return plots.heat_table(scaled, title, _BY_CLASS, texts=means.map("{:.3g}".format))
     table = table.iloc[np.sort(np.argsort(-np.ptp(table.to_numpy(), axis=1), kind="stable")[:most])]
     table = table.set_axis([f"{name}: {level}" for name, level in table.index])
-    return plots.share_table(table, ax, "What the classes are made of", "Class")
+    return plots.share_table(table, "What the classes are made of", _BY_CLASS)
 
 
-def indicators(result: DiscrepancyResult, ax: Axes | None, threshold: float | None = None) -> Axes:
+def indicators(result: DiscrepancyResult, threshold: float | None = None) -> Chart:
     """Each indicator's own largest discrepancy."""
     if (top := result.indicators.head(20)).empty:
         raise DefinitionError("This plot needs per_indicator=True.")
     title = f"Each indicator alone{plots.first_of(len(top), len(result.indicators), 'columns')}"
     label, flagged = "Largest discrepancy between two groups", top > (threshold or np.inf)
-    return plots.bars(top, ax, title, label, limit=threshold, flagged=flagged)
+    return plots.bars(top, title, label, limit=threshold, flagged=flagged)
 
 
-def drivers(
-    result: DiscrepancyResult, ax: Axes | None, pair: Sequence[Label] | None = None
-) -> Axes:
+def drivers(result: DiscrepancyResult, pair: Sequence[Label] | None = None) -> Chart:
     """For each indicator, the level whose share differs most between two groups."""
     if not result.level_counts:
         raise DefinitionError("This plot needs per_indicator=True.")
@@ -108,10 +107,10 @@ def drivers(
             found[f"{coding.column}: {coding.names[code]}"] = shares[:, code]
     table = pd.DataFrame(found, index=list(pair)).T
     top = table.iloc[np.argsort(-np.ptp(table.to_numpy(), axis=1), kind="stable")[:10]]
-    return plots.dots(top, ax, "Where the two groups differ most", "Share of the group")
+    return plots.dots(top, "Where the two groups differ most", "Share of the group")
 
 
-def class_count(result: Any, ax: Axes | None) -> Axes:
+def class_count(result: Any) -> Chart:
     """The criterion at each class count and, for a result, the discrepancy there."""
     fitted = _classes_of(result)
     column, label = {
@@ -122,7 +121,7 @@ def class_count(result: Any, ax: Axes | None) -> Axes:
     if isinstance(result, DiscrepancyResult):
         lines["Largest discrepancy"] = result.by_class_count
     title = f"The number of classes: {fitted.n_classes} chosen"
-    return plots.curves(lines, fitted.n_classes, ax, title, "Classes")
+    return plots.curves(lines, fitted.n_classes, title, "Classes")
 
 
 def groups_to_draw(result: DiscrepancyResult) -> Ints:

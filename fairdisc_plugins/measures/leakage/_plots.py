@@ -5,10 +5,10 @@ import pandas as pd
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures.leakage._result import LeakageResult
-from fairdisc_plugins.plots import Axes, bars, first_of
+from fairdisc_plugins.plots import Chart, bars, first_of
 
 
-def auc(result: LeakageResult, ax: Axes | None, threshold: float | None = None) -> Axes:
+def auc(result: LeakageResult, threshold: float | None = None) -> Chart:
     """How well each group can be predicted."""
     top = result.findings.head(20)
     names = [
@@ -18,7 +18,6 @@ def auc(result: LeakageResult, ax: Axes | None, threshold: float | None = None) 
     part = first_of(len(top), len(result.findings), which="highest")
     return bars(
         top["value"].set_axis(names),
-        ax,
         f"How well a group can be guessed{part}",
         "AUC (0.5 is guessing), with its 95% interval",
         ends=top,
@@ -28,12 +27,12 @@ def auc(result: LeakageResult, ax: Axes | None, threshold: float | None = None) 
     )
 
 
-def columns(result: LeakageResult, ax: Axes | None) -> Axes:
+def columns(result: LeakageResult) -> Chart:
     """The columns that carry the leak."""
     if result.columns.empty:
         raise DataError("No column carries a leak, so there is nothing to draw.")
     title, label = "The columns that carry the leak", "AUC lost when the column is shuffled"
-    return bars(result.columns.head(10), ax, title, label, form="{:.3f}")
+    return bars(result.columns.head(10), title, label, form="{:.3f}")
 
 
 PLOTS = {LeakageResult: {"auc": auc, "columns": columns}}

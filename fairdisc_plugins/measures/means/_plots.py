@@ -2,10 +2,10 @@
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures.means._result import MeanGaps
-from fairdisc_plugins.plots import MOST_ROWS, Axes, bars, first_of
+from fairdisc_plugins.plots import MOST_ROWS, Chart, bars, first_of
 
 
-def mean_ratios(result: MeanGaps, ax: Axes | None, threshold: float | None = None) -> Axes:
+def mean_ratios(result: MeanGaps, threshold: float | None = None) -> Chart:
     """Each group's ratio to the benchmark, within any strata."""
     table = result.by_group[result.by_group["ratio"].lt(float("inf"))]
     if table.empty:
@@ -14,7 +14,6 @@ def mean_ratios(result: MeanGaps, ax: Axes | None, threshold: float | None = Non
     within = " within strata" * result.has_strata
     return bars(
         top["ratio"],
-        ax,
         f"The {result.name} by {result.groups.index.name}{first_of(len(top), len(table))}",
         f"Ratio{within}, with its 95% interval; under 1 is worse off",
         form="{:.3f}",

@@ -2,7 +2,7 @@
 
 from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.measures.scores._result import ScoreGaps
-from fairdisc_plugins.plots import MOST_ROWS, Axes, bars, first_of
+from fairdisc_plugins.plots import MOST_ROWS, Chart, bars, first_of
 
 _WORDS = {
     "scoring_rate": ("Scoring rate", "Share of the group above the median of all rows", "{:.1%}"),
@@ -16,14 +16,14 @@ class _ByGroup:
     def __init__(self, metric: str) -> None:
         self.metric = metric
 
-    def __call__(self, result: ScoreGaps, ax: Axes | None) -> Axes:
+    def __call__(self, result: ScoreGaps) -> Chart:
         name, label, form = _WORDS[self.metric]
         table = result.by_group.dropna(subset=self.metric)
         if table.empty:
             raise DataError(f"No group has a value of {self.metric} to draw.")
         top = table.nlargest(MOST_ROWS, "rows")[self.metric]
         title = f"{name} by {result.groups.index.name}{first_of(len(top), len(table))}"
-        return bars(top.sort_values(ascending=False, kind="stable"), ax, title, label, form=form)
+        return bars(top.sort_values(ascending=False, kind="stable"), title, label, form=form)
 
 
 PLOTS = {ScoreGaps: {metric: _ByGroup(metric) for metric in _WORDS}}
