@@ -18,6 +18,7 @@ def _call_every_kernel() -> None:
 
     from fairdisc_plugins.comparison import discrepancy_agreement
     from fairdisc_plugins.measures import find_proxies, group_discrepancy, sensitive_leakage
+    from fairdisc_plugins.preprocessing import removal_path
 
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.integers(0, 3, (300, 4)), columns=["group", "a", "b", "c"])
@@ -25,3 +26,4 @@ def _call_every_kernel() -> None:
     discrepancy_agreement(matrix, reference=matrix)
     _ = find_proxies(rows, sensitive="group").near_duplicates
     sensitive_leakage(rows, sensitive="group")
+    removal_path(rows, rng.integers(0, 2, len(rows)), sensitive="group")

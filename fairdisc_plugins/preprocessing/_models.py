@@ -100,6 +100,15 @@ def default_classifier() -> Any:
     return DefaultClassifier(solver="newton-cholesky")
 
 
+def is_default(estimator: Any) -> bool:
+    """Whether it is a `default_classifier` whose settings nobody has changed, but for its seed."""
+    if type(estimator) is not DefaultClassifier:
+        return False
+    return bool(
+        estimator.get_params() | {"random_state": None} == default_classifier().get_params()
+    )
+
+
 def choose_classifier(estimator: Any, seed: int) -> Any:
     """A fresh copy of the user's classifier, seeded wherever the user has not seeded it."""
     if estimator is None:

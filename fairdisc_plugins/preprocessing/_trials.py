@@ -1,8 +1,8 @@
 """Train copies of a classifier on parts of one frame."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
@@ -16,10 +16,14 @@ from fairdisc_plugins.preprocessing._models import (
     DefaultClassifier,
     FrameEncoder,
     fit_weighted,
+    is_default,
     is_frozen,
     takes_frames,
 )
 from fairdisc_plugins.tables import MemoryTable
+
+if TYPE_CHECKING:
+    from fairdisc_plugins.preprocessing._logistic import SparseRows
 
 MAX_FEATURES = 5000
 
@@ -62,6 +66,15 @@ class Trials:
         is_wide = isinstance(self.estimator, DefaultClassifier) and self.features.shape[1] > WIDE
         return self.features.astype(np.float32) if is_wide else self.features
 
+    @cached_property
+    def _sparse_rows(self) -> "SparseRows | None":
+        if not is_default(self.estimator):
+            return None
+        # Imported here, as no other classifier has need of Numba.
+        from fairdisc_plugins.preprocessing._logistic import SparseRows
+
+        return SparseRows.of(self.features)
+
     def fit(self, model: Any, truth: Flags, weights: Floats) -> Any:
         """A copy of `model`, trained on the rows that have weight. True is the favourable label.
 
@@ -70,6 +83,8 @@ class Trials:
         if is_frozen(model):
             return self._checked(model)
         is_warm = isinstance(model, DefaultClassifier) and hasattr(model, "coef_")
+        if (fitted := self._fit_sparse(model, truth, weights)) is not None:
+            return fitted
         fresh = deepcopy(model).set_params(warm_start=True) if is_warm else clone(model)
         rows, features = np.flatnonzero(weights), self._training_features
         features = features if len(rows) == len(truth) else take(features, rows)
@@ -83,6 +98,20 @@ class Trials:
                 f"The pipeline failed on the raw columns {listing(self.columns)}: {error} It must "
                 "encode them itself, and choose them by make_column_selector, as some are removed."
             ) from error
+
+    def _fit_sparse(self, model: Any, truth: Flags, weights: Floats) -> Any:
+        """None where scikit-learn has to make the fit."""
+        if not isinstance(model, DefaultClassifier) or self._sparse_rows is None:
+            return None
+        fitted, classes = copy(model), np.sort(self.labels.classes)
+        is_second = truth == (classes[1] == self.labels.classes[1])
+        zeros = np.zeros(self.features.shape[1] + 1)
+        start = np.append(model.coef_, model.intercept_) if hasattr(model, "coef_") else zeros
+        if (beta := self._sparse_rows.fit(is_second, weights, start)) is None:
+            return None
+        fitted.coef_, fitted.intercept_ = beta[None, :-1], beta[-1:]
+        fitted.classes_, fitted.n_features_in_ = classes, len(beta) - 1
+        return fitted
 
     def _checked(self, frozen: Any) -> Any:
         try:

@@ -33,6 +33,7 @@ import fairdisc_plugins as f
 from fairdisc_plugins._utils.compile import KERNELS
 from fairdisc_plugins.comparison import discrepancy_agreement
 from fairdisc_plugins.datasets import load_adult
+from fairdisc_plugins.preprocessing import DebiasedClassifier
 
 adult = load_adult()[:2000]
 weights = np.linspace(0.5, 2, len(adult))
@@ -48,6 +49,9 @@ fits = [
 for options in {}, {"weights": weights}:
     f.find_proxies(adult, sensitive="sex", **options).near_duplicates
     f.sensitive_leakage(adult, sensitive="sex", **options)
+    DebiasedClassifier(sensitive="sex", max_gap=0.1).fit(
+        adult.drop(columns="income"), adult["income"], options.get("weights")
+    )
 for groups in "race", "occupation":
     matrix = f.group_discrepancy(adult, groups=groups, indicators=["age", "sex", "income"]).matrix
     discrepancy_agreement(matrix, reference=matrix)

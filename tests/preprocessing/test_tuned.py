@@ -1,10 +1,13 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -20,6 +23,9 @@ from fairdisc_plugins.preprocessing import (
     default_classifier,
     removal_path,
 )
+from fairdisc_plugins.preprocessing._inputs import Labels
+from fairdisc_plugins.preprocessing._trials import Trials
+from fairdisc_plugins.tables import frame_table
 
 
 def made_up(n_rows, seed=0):
@@ -142,6 +148,35 @@ def test_errors_name_their_cause(train):
             unfitted.fit(X.assign(income=y), y)
     with pytest.raises(DataError, match="needs two groups"):
         TunedDebiaser("sex").fit(X[:40], y[:40])
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.01, 1, 1e6]), st.sampled_from(["a", "z"]))
+def test_a_searchs_own_fits_are_scikit_learns(seed, scale, favorable):
+    """With rare levels, an outlier, uneven weights, and at times a column that parts the labels."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.geometric(0.4, (300, 3)).astype(str)).assign(x=rng.lognormal(0, 3, 300))
+    truth = (X[0] == "1").to_numpy() ^ (rng.random(300) < rng.choice([0, 0.2]))
+    labels = Labels(np.array(["m", favorable]))
+    weights = scale * rng.lognormal(0, 1, 300) * (rng.random(300) < 0.9)
+    table = frame_table(X)
+    trials = Trials(default_classifier(), X, table, table.columns, labels)
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=1000)
+    with warnings.catch_warnings(action="ignore"):
+        peer.fit(trials.features, labels.classes[truth + 0], weights)
+    wrong_start = trials.fit(default_classifier(), ~truth, weights)
+    for start in default_classifier(), wrong_start:
+        ours = trials.fit(start, truth, weights)
+        assert not hasattr(ours, "n_iter_"), "scikit-learn made this fit"
+        assert ours.classes_.tolist() == peer.classes_.tolist()
+        chances = [model.predict_proba(trials.features[weights > 0]) for model in (ours, peer)]
+        assert chances[0] == pytest.approx(chances[1], abs=2e-3)
+
+
+def test_a_default_classifier_keeps_the_settings_that_it_was_given():
+    X, y = made_up(2000)
+    flat = default_classifier().set_params(C=1e-9)
+    usual, constant = (removal_path(X, y, sensitive="g", estimator=x) for x in (None, flat))
+    assert constant["demographic_parity"].max() == 0 < usual["demographic_parity"].max()
 
 
 def test_the_solver_for_wide_data_gives_the_same_model(monkeypatch):
