@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,8 +16,16 @@ Result = TypeVar("Result")
 def one_blas_thread() -> AbstractContextManager[Any]:
     """Many small matrix products gain nothing from threads. Those of NumPy and SciPy even wait for
     each other, and both stall badly on a busy machine."""
-    limits: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
+    limits: AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
     return limits
+
+
+@cache
+def _libraries() -> Any:
+    """To find them takes some milliseconds. SciPy's own BLAS must be loaded to be found."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def _count_threads(n_jobs: int | None) -> int:
@@ -34,7 +43,7 @@ class Threads(ThreadPoolExecutor):
         """As `map`, but the caller does whatever no free thread has begun. So one of the pool's
         own tasks may call it, and gets help once the other tasks are done."""
         offered = [self.submit(work, item) for item in items[1:]]
-        done = {0: work(items[0])}
+        done = {0: work(items[0])} if items else {}
         for place, future in enumerate(offered, 1):
             if future.cancel():
                 done[place] = work(items[place])

@@ -41,7 +41,7 @@ def run(app: typer.Typer) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make a great many objects that never die. Searching them for garbage, again and again
     # and once more at exit, would take a fifth of a check's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     received: list[signal.Signals] = []
     try:

@@ -25,10 +25,11 @@ class Auc(NamedTuple):
 
 def auc_of(scores: Sequence[Floats], sides: Sequence[Counts]) -> Auc:
     """Each argument is for the group, then the rest. Ties count half."""
-    order = np.argsort(scores[1])
+    # The group's scores are sorted too, as a search is then several times quicker.
+    own, order = map(np.argsort, scores)
     below = np.append(0.0, np.cumsum(sides[1].shares[order]))
-    left, right = (np.searchsorted(scores[1][order], scores[0], end) for end in ("left", "right"))
-    value = (below[left] + below[right]) @ sides[0].shares / 2
+    left, right = (scores[1][order].searchsorted(scores[0][own], end) for end in ("left", "right"))
+    value = (below[left] + below[right]) @ sides[0].shares[own] / 2
     return Auc(float(value), float(pair_size(*(side.sum() for side in sides))))
 
 

@@ -1,6 +1,6 @@
 """Leakage: how well all the other columns together give a sensitive one away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fairdisc_plugins._utils.arguments import Columns, check_count
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
-from fairdisc_plugins._utils.threads import one_blas_thread
+from fairdisc_plugins._utils.threads import Threads, one_blas_thread
 from fairdisc_plugins.measures._scanned_groups import ScannedGroups, group_in_words
 from fairdisc_plugins.measures._scanned_levels import LevelTable, Scanned, level_tables
 from fairdisc_plugins.measures.leakage._ceilings import Ceilings
@@ -83,8 +83,7 @@ def sensitive_leakage(
     if groupings[0].found.counts.rows.sum() > size:
         notes.append(f"The model used a sample of about {size:,} rows.")
 
-    with one_blas_thread():
-        found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
+    found = [x for groups in groupings for x in _leaks(table, profiles, groups, size, seed)]
     found.sort(key=lambda entry: -entry[0].auc.value)
     leaks = [leak for leak, _ in found]
     unjudged = [*limits.unjudged, *(text for groups in groupings for text in groups.unjudged)]
@@ -104,7 +103,7 @@ def sensitive_leakage(
 
 def _leaks(
     table: Table, profiles: Sequence[Profile], groups: ScannedGroups, size: int, seed: int
-) -> Iterator[tuple[Leak, list[FoldModel] | str]]:
+) -> list[tuple[Leak, list[FoldModel] | str]]:
     """Each comparison's leak, and the models that found it or the one column that did."""
     columns = [profile.column for profile in profiles]
     sample = table.sample([*columns, groups.column], size, seed, groups.found)
@@ -125,9 +124,10 @@ def _leaks(
         if len(levels.coding.labels) > MANY_LEVELS
     ]
     n_rows = groups.stack(groups.found.counts.rows)
-    for k in progress(range(len(groups)), f"Predicting {groups.column}"):
+
+    def leak_of(k: int) -> tuple[Leak, list[FoldModel] | str]:
         sides = rows.sides(groups.own[k], groups.rest[k])
-        models = cross_validate(rows, sides, seed)
+        models = cross_validate(rows, sides, seed, threads)
         found: list[tuple[Auc, list[FoldModel] | str]] = [
             (mean_auc([model.auc for model in models]) if models else _UNKNOWN, models),
             *((lookup_auc(own[k], rest[k]), name) for name, own, rest in lookups if models),
@@ -138,7 +138,11 @@ def _leaks(
         name, is_small = groups.names[k], bool(groups.is_small[k])
         n_own = n_rows[k].min() if name is None else n_rows[k, 1]
         words = groups.sides_in_words[k]
-        yield Leak(groups.column, name, words, n_own, is_small, auc, len(found), ceilings), source
+        return Leak(groups.column, name, words, n_own, is_small, auc, len(found), ceilings), source
+
+    with one_blas_thread(), Threads() as threads:
+        leaks = threads.map(leak_of, range(len(groups)))
+        return list(progress(leaks, f"Predicting {groups.column}", len(groups)))
 
 
 def _has_many_levels(profile: Profile) -> bool:

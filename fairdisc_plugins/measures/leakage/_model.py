@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
+from fairdisc_plugins._utils.threads import Threads
 from fairdisc_plugins.measures.leakage._sample import MANY_LEVELS, LearningRows
 from fairdisc_plugins.stats.auc import Auc, auc_of
 
@@ -126,7 +127,9 @@ class FoldModel:
         return first[best], second[best]
 
 
-def cross_validate(rows: LearningRows, sides: Sequence[Ints], seed: int) -> list[FoldModel]:
+def cross_validate(
+    rows: LearningRows, sides: Sequence[Ints], seed: int, threads: Threads
+) -> list[FoldModel]:
     """There are no folds if a side has under two rows or clusters."""
     smaller = min(len(np.unique(rows.cluster[side])) for side in sides)
     if smaller < 2:
@@ -136,9 +139,6 @@ def cross_validate(rows: LearningRows, sides: Sequence[Ints], seed: int) -> list
     n_folds = min(smaller, 5 if smaller < 200 else 3)
     fold = rows.folds(used, n_folds)
     splits = [(np.sort(used[fold != k]), used[fold == k]) for k in range(n_folds)]
-    return [
-        FoldModel(rows, is_member, *split, seed)
-        for split in splits
-        # Clusters that hold both sides can leave a fold with only one.
-        if all(0 < is_member[part].sum() < len(part) for part in split)
-    ]
+    # Clusters that hold both sides can leave a fold with only one.
+    splits = [x for x in splits if all(0 < is_member[part].sum() < len(part) for part in x)]
+    return threads.share(lambda split: FoldModel(rows, is_member, *split, seed), splits)

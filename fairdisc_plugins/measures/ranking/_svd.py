@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigh
 
 from fairdisc_plugins._utils.arguments import Columns
-from fairdisc_plugins._utils.arrays import Flags, Floats, ratio, shares_of
+from fairdisc_plugins._utils.arrays import Flags, Floats, ratio, row_batches, shares_of
 from fairdisc_plugins._utils.estimators import as_seed
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins._utils.wording import listing, quoted
@@ -31,6 +31,7 @@ MAX_FEATURES = 2000
 _MOST_LEVELS = 50
 _MOST_VALUES = 20_000_000
 _FINEST_GRID, _ROWS_A_CELL = 40, 10
+_ROWS_AT_ONCE = 4096
 _DENSE_FEATURES = 300
 """Past this, Lanczos iteration is quicker than a direct solver."""
 
@@ -132,11 +133,8 @@ def verify_with_svd(
             f"A projection needs {MIN_NAMED_ROWS} rows of each outcome of {quoted(target)}."
         )
 
-    blocks = [_standardised(sample, name) for name in names]
-    owner = np.repeat(names, [len(block) for block in blocks])
-    features, shares = np.vstack(blocks), sample.counts.shares
-    del blocks
-    covariance = _covariance(features, shares)
+    features, owner = _standardised(sample, names)
+    covariance = _covariance(features, sample.counts.shares)
 
     def project(dropped: str | None) -> Projection:
         kept = (owner != dropped) & (covariance.diagonal() > 0)
@@ -148,20 +146,27 @@ def verify_with_svd(
     return SvdResult(target, project(None), without)
 
 
-def _standardised(sample: MemoryTable, name: str) -> Floats:
-    """One column as centred features x rows. A missing number takes the mean."""
-    found = fit_features(sample, name, _MOST_LEVELS)
-    block = found.encode(sample)
-    if not isinstance(found, LevelFeatures):
-        return block[:1]
-    sizes = (block @ sample.counts.shares)[:, None]
-    return ratio(block - sizes, np.sqrt(sizes)) * (len(block) > 1)
+def _standardised(sample: MemoryTable, names: list[str]) -> tuple[Floats, NDArray[np.str_]]:
+    """Centred features x rows, and each feature's column. A missing number takes the mean."""
+    found, shares = [fit_features(sample, x, _MOST_LEVELS) for x in names], sample.counts.shares
+    widths = [len(each.names) if isinstance(each, LevelFeatures) else 1 for each in found]
+    features = np.empty((sum(widths), sample.n_rows))
+    for each, block in zip(found, np.split(features, np.cumsum(widths)[:-1]), strict=True):
+        block[:] = each.encode(sample)[: len(block)]
+        if isinstance(each, LevelFeatures):
+            sizes = (block @ shares)[:, None]
+            block -= sizes
+            block *= ratio(len(block) > 1, np.sqrt(sizes))
+    return features, np.repeat(names, widths)
 
 
 def _covariance(features: Floats, shares: Floats) -> Floats:
-    # NumPy does half the work for a product of an array with its own transpose.
-    scaled = features * np.sqrt(shares)
-    return scaled @ scaled.T
+    covariance = np.zeros((len(features), len(features)))
+    for rows in row_batches(len(shares), _ROWS_AT_ONCE):
+        # NumPy does half the work for a product of an array with its own transpose.
+        scaled = features[:, rows] * np.sqrt(shares[rows])
+        covariance += scaled @ scaled.T
+    return covariance
 
 
 def _two_largest(covariance: Floats) -> tuple[Floats, Floats]:
@@ -208,10 +213,7 @@ def _grids(points: Floats, counts: Counts, is_favorable: Flags) -> tuple[list[Fl
     lows, highs = (np.floor(ends[0] / step - 1e-6) * step), (np.ceil(ends[1] / step + 1e-6) * step)
     size = int(np.clip(np.sqrt((sides @ counts.rows).min() / _ROWS_A_CELL), 3, _FINEST_GRID))
     edges = [np.linspace(low, high, size + 1) for low, high in zip(lows, highs, strict=True)]
-    x, y = np.clip(points, lows[:, None], highs[:, None])
-    weights, rows = (
-        np.array([np.histogram2d(x, y, edges, weights=side * each)[0] for side in sides])
-        for each in (shares, counts.rows)
-    )
-    weights *= rows >= MIN_NAMED_ROWS
+    x, y = ((points.T - lows) * (size / (highs - lows))).T.clip(0, size - 1).astype(np.intp)
+    cells = counts.gather((is_favorable * size + x) * size + y, (2, size, size))
+    weights = cells.weight * (cells.rows >= MIN_NAMED_ROWS)
     return edges, ratio(weights, weights.sum(axis=(1, 2), keepdims=True))
