@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy import func
 
+from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.tables._engines._database import DatabaseEngine
 from fairdisc_plugins.tables._engines._dialect import (
     DRAWS,
@@ -16,9 +17,13 @@ from fairdisc_plugins.tables._engines._dialect import (
     whole,
     word,
 )
+from fairdisc_plugins.tables._faults import engine_errors
+from fairdisc_plugins.tables._recording import record_sql
+from fairdisc_plugins.tables._source import SqlSource
 from fairdisc_plugins.tables._values import compiled
 
 _NUMBER, _SCALE = 0, 5
+_SHOW_ROW_LIMIT = "SHOW PARAMETERS LIKE 'ROWS_PER_RESULTSET'"
 _STORAGE: dict[int, Storage] = {
     1: "float",
     # Text, VARIANT and times of day. Text too is cast, to be rid of its collation.
@@ -93,6 +98,16 @@ class Snowflake(PatternDialect):
 class SnowflakeEngine(DatabaseEngine):
     title = "Snowflake"
     dialect = Snowflake()
+
+    def __init__(self, database: sa.Engine | sa.Connection, source: SqlSource) -> None:
+        super().__init__(database, source)
+        with engine_errors(self.title), self._connect() as connection:
+            record_sql(_SHOW_ROW_LIMIT, connection.dialect)
+            limits = [int(row[1]) for row in connection.exec_driver_sql(_SHOW_ROW_LIMIT)]
+        if any(limits):
+            raise DataError(
+                "ROWS_PER_RESULTSET would cut answers short. Set it to 0 for this user or session."
+            )
 
     def storage(self, position: int) -> Storage:
         if self._type_codes[position] == _NUMBER:

@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from fairdisc_plugins import outcome_rates
+from fairdisc_plugins.errors import DataError
 from fairdisc_plugins.gates import ExpectNoIndirectSensitiveAttributes, run_suite
 from fairdisc_plugins.tables import SqlSource, as_table
 from fairdisc_plugins.tables._engines import _redshift, _snowflake
@@ -21,6 +22,22 @@ def values(store, query):
 def test_snowflakes_capitals_answer_to_either_case(snowflake, name):
     rows = SqlSource(snowflake.engine, table=snowflake.put(UNFAIR), schema="hr.public")
     assert outcome_rates(rows, groups=name, target="Hired").ratio == pytest.approx(0.1)
+
+
+def test_a_snowflake_session_that_would_cut_answers_short_is_refused(snowflake):
+    """fakesnow has no such parameter, so it is made to answer in the documented form."""
+    name, limit = snowflake.put(UNFAIR), 0
+
+    def answer(connection, cursor, statement, parameters, *_):
+        is_asked = "ROWS_PER_RESULTSET" in statement
+        return f"SELECT 'ROWS_PER_RESULTSET', '{limit}', '0'" if is_asked else statement, parameters
+
+    with snowflake.engine.connect() as connection:
+        sa.event.listen(connection, "before_cursor_execute", answer, retval=True)
+        assert as_table(SqlSource(connection, table=name)).columns == ["sex", "hired"]
+        limit = 1000
+        with pytest.raises(DataError, match="ROWS_PER_RESULTSET"):
+            as_table(SqlSource(connection, table=name))
 
 
 @pytest.mark.parametrize(
