@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
-from fairdisc_plugins._utils.arrays import Flags, Floats
+from fairdisc_plugins._utils.arrays import Flags, Floats, row_batches
 from fairdisc_plugins.preprocessing._folds import Folds
 from fairdisc_plugins.preprocessing._goal import Yardstick
 from fairdisc_plugins.preprocessing._strata import AMONG
@@ -17,6 +17,7 @@ _NEAR_SHARE = 0.3
 _CLOSE_ENOUGH = 0.04
 _PARTNERS = 4
 _SOFTNESS = 1e-3
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +64,13 @@ class Steering:
         pace, aim = 1.0, _CLOSE_ENOUGH / 4
         for _ in range(_MOST_STEPS):
             multipliers = self.on_budget(multipliers)
-            rates = self.rates(multipliers)
+            margins = self.margins(multipliers)
+            rates = self.folds.rates(margins > 0, self.yardstick)
             allowance = self.yardstick.allowance(rates)
             excess = self.yardstick.excess(rates) + inside * allowance
             merit = self.yardstick.goal.merit(self.yardstick.scores(rates))
             tried.append((max(excess.max(), 0), -merit, multipliers))
-            step, cost, width = self._step(multipliers, excess + aim * allowance)
+            step, cost, width = self._step(multipliers, margins, excess + aim * allowance)
             length = float(np.sqrt(step @ cost @ step)) / width
             if excess.max() <= 0 and length < 0.1 and excess.max() > -_CLOSE_ENOUGH * allowance:
                 break
@@ -79,18 +81,21 @@ class Steering:
             multipliers, last_step = multipliers + step * pace / max(1.0, length), step
         return min(tried, key=lambda found: found[:2])[2]
 
-    def _step(self, multipliers: Floats, excess: Floats) -> tuple[Floats, Floats, float]:
+    def _step(
+        self, multipliers: Floats, margins: Floats, excess: Floats
+    ) -> tuple[Floats, Floats, float]:
         """The cheapest step that is foreseen to remove every excess, the quadratic form of that
         cost, and how far cutoffs can move before such foresight fails."""
         yardstick = self.yardstick
         strata, goal = yardstick.strata, yardstick.goal
-        margins = self.folds.held_out(self.margins(multipliers))
-        leanings = self.folds.held_out_leanings
+        margins, leanings = self.folds.held_out(margins), self.folds.held_out_leanings
         width = _width(margins)
         density = np.exp(-0.5 * (margins / width) ** 2) / (width * np.sqrt(2 * np.pi))
         density *= strata.weights
-        rows = np.arange(len(density))
-        by_cell = csr_array((density, (strata.cell, rows)), (2 * strata.n_groups, len(rows)))
+        n_rows = len(density)
+        by_cell = csc_array(
+            (density, strata.cell, np.arange(n_rows + 1)), (2 * strata.n_groups, n_rows)
+        )
         sums = np.einsum("ry,gyk->rgk", AMONG, (by_cell @ leanings).reshape(strata.n_groups, 2, -1))
         slopes = -sums[yardstick.tuned] / strata.sizes[yardstick.tuned][:, None]
 
@@ -100,11 +105,18 @@ class Steering:
             overall = sums[0].sum(axis=0) / strata.weights.sum()
             moves, room = np.vstack([moves, overall, -overall]), np.append(room, [0, 0])
         # A row that crosses its cutoff costs as much as that cutoff is from the best one.
-        cost = leanings.T @ (leanings * (density / density.sum())[:, None])
+        cost = _weighted_square(leanings, density / density.sum())
         cost += np.diag(1e-4 * cost.diagonal() + 1e-10)
         shift = multipliers.copy()
         shift[0] -= goal.best_cutoff(strata.favorable_share)
         return _cheapest(cost, moves, room + moves @ shift) - shift, cost, width
+
+
+def _weighted_square(matrix: Floats, weights: Floats) -> Floats:
+    """X'WX, a few rows at a time, so that the weighted rows stay in the processor's cache."""
+    roots = np.sqrt(weights)[:, None]
+    blocks = (matrix[rows] * roots[rows] for rows in row_batches(len(matrix), _ROWS_AT_ONCE))
+    return np.asarray(sum(block.T @ block for block in blocks))
 
 
 def _width(margins: Floats) -> float:

@@ -1,5 +1,6 @@
 """Every comparison of a gate, sorted into pass, fail and undecided."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -91,8 +92,8 @@ class Assessment:
         return self._bound(chosen, np.full(len(chosen), self._level), not self.evidence.is_floor)
 
     def describe(self, number: int) -> Description:
-        [(part, [place], _)] = self._by_part(np.array([number]))
-        return part.describe(int(place))
+        part, place = self._find(number)
+        return part.describe(place)
 
     def findings(self, kept: Ints) -> list[Finding]:
         ends = np.sort([self.best_case(kept), self.worst_case(kept)], axis=0)
@@ -111,9 +112,9 @@ class Assessment:
         ]
 
     def describe_blanks(self, number: int) -> str:
-        [(part, [place], _)] = self._by_part(np.array([number]))
+        part, place = self._find(number)
         reaches = [(b.highest - b.lowest)[b.places == place].sum() for b in part.blanks]
-        return part.blanks[int(np.argmax(reaches))].describe(int(place))
+        return part.blanks[int(np.argmax(reaches))].describe(place)
 
     def undecided(self, chosen: Ints) -> Undecided:
         values, level = self.values[chosen], min(self._level, 0.4)
@@ -168,6 +169,11 @@ class Assessment:
         for part, places, where in self._by_part(chosen):
             found[where] = part.bounds(places, levels[where])[is_upper]
         return (np.maximum if is_upper else np.minimum)(found, self.values[chosen])
+
+    def _find(self, number: int) -> tuple[Comparisons, int]:
+        """The set that holds a comparison, and its place there."""
+        k = bisect_right(self._starts, number) - 1
+        return self.evidence.comparisons[k], int(number - self._starts[k])
 
     def _by_part(self, chosen: Ints) -> Iterator[tuple[Comparisons, Ints, Ints]]:
         """Each set that holds some of `chosen`, their places in it, and theirs in `chosen`."""

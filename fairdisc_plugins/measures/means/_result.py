@@ -111,9 +111,10 @@ class MeanGaps(Judged, Plottable):
             self.target if self.prediction is None else f"{self.target}' or '{self.prediction}"
         )
         blanks = BlankCells(columns, self.sums[..., 0].sum(axis=1)[:, None], self.blank[:, None])
+        means = self._matched_means(pairs)
         comparisons = compare_pairs(
             pairs,
-            lambda place: self._describe(pairs, place),
+            lambda place: self._describe(pairs, means, place),
             [blanks],
             blank_reach(self.sums),
             self.groups.is_benchmark,
@@ -133,7 +134,7 @@ class MeanGaps(Judged, Plottable):
             ],
             faults=[
                 *blanks.lost_groups(self.groups),
-                *self._without_ratio(pairs),
+                *self._without_ratio(pairs, means),
                 *swamped_groups(self.groups, totals, self.name),
             ],
         )
@@ -182,10 +183,10 @@ class MeanGaps(Judged, Plottable):
         means = pairs.read(np.arange(len(pairs.first)), read)  # type: ignore[arg-type]
         return means[::-1] if self.lower_is_better else means
 
-    def _without_ratio(self, pairs: Pairs) -> list[str]:
+    def _without_ratio(self, pairs: Pairs, means: Floats) -> list[str]:
         places = np.array([pairs.first, pairs.second])[:, ~pairs.is_thin]
         is_low = means_of(self._totals) <= 0
-        is_low[places[self._matched_means(pairs)[:, ~pairs.is_thin] <= 0]] = True
+        is_low[places[means[:, ~pairs.is_thin] <= 0]] = True
         named = [self.groups.labels[g] for g in np.flatnonzero(is_low & ~self.groups.is_small)]
         sentence = (
             f"The {self.name} of {listing(named)} is zero or less, and a ratio needs means above "
@@ -197,29 +198,29 @@ class MeanGaps(Judged, Plottable):
         is_blank = np.array([MISSING in labels for labels in self.strata])
         return groups_without_stratum(self.groups, self.sums[..., 0], is_blank)
 
-    def _describe(self, pairs: Pairs, place: int) -> Description:
-        pair = self._pairs(pairs.first[[place]], pairs.second[[place]])
-        if pairs.values[place] < 0 and self.groups.is_benchmark[pair.first[0]]:
-            pair = self._pairs(pair.second, pair.first)
-        a, b = (self.groups.labels[side[0]] for side in (pair.first, pair.second))
+    def _describe(self, pairs: Pairs, means: Floats, place: int) -> Description:
+        if pairs.values[place] < 0 and self.groups.is_benchmark[pairs.first[place]]:
+            pairs = self._pairs(pairs.second[[place]], pairs.first[[place]])
+            means, place = self._matched_means(pairs), 0
+        a, b = (self.groups.labels[side[place]] for side in (pairs.first, pairs.second))
         top, bottom = (b, a) if self.lower_is_better else (a, b)
-        own, other = map(figure, self._matched_means(pair)[:, 0])
+        own, other = map(figure, means[:, place])
         example = f"{self.name} is {own} for {quoted(a)}, against {other} for {quoted(b)}."
         return Description(
             f"{short(a, 30)} against {short(b, 30)}",
             f"the ratio of the {self.name} of {quoted(top)} to that of {quoted(bottom)}"
             + " within strata" * self.has_strata,
-            f"Within strata, the {example} {self._without_strata(pair)}"
+            f"Within strata, the {example} {self._without_strata(pairs, place)}"
             if self.has_strata
             else f"The {example}",
             {"group_a": a, "group_b": b},
         )
 
-    def _without_strata(self, pair: Pairs) -> str:
-        raw = self._raw_ratios(pair.first, pair.second)
-        [share] = _explained(raw, np.exp(-pair.values))
+    def _without_strata(self, pairs: Pairs, place: int) -> str:
+        raw = self._raw_ratios(pairs.first[[place]], pairs.second[[place]])
+        [share] = _explained(raw, np.exp(-pairs.values[place]))
         part = "all" if share >= 1 else f"{share:.0%}" if share > 0 else "none"
-        n_rows = (pair.rows - pair.matched_rows).sum()
+        n_rows = (pairs.rows[:, place] - pairs.matched_rows[:, place]).sum()
         unmatched = f" {counted(n_rows, 'row has', 'rows have')} no counterpart." * bool(n_rows)
         return (
             f"The raw ratio is {raw[0]:.3f}, and the strata explain {part} of that gap.{unmatched}"
