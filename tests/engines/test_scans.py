@@ -2,6 +2,7 @@
 
 import json
 
+import duckdb
 import great_expectations as gx
 import numpy as np
 import pandas as pd
@@ -170,6 +171,17 @@ def test_scans_of_each_gate(postgres, people, portable, reads, name):
     rows = SqlSource(postgres.engine, query=f"SELECT {columns} FROM {postgres.put(people)}")
     assert make(gates, people).run(rows).verdict.outcome != "unchecked"
     assert reads == {"scans": scans, "looks": 1}
+
+
+def test_duckdb_counts_identifiers_without_storing_the_rows():
+    """The identifiers take 300 MB, and nothing may spill to disk."""
+    settings = {"memory_limit": "150MB", "temp_directory": "", "threads": 2}
+    with duckdb.connect(config=settings) as connection:
+        rows = connection.sql(
+            "SELECT i % 2 AS sex, md5(i::text) || '@example.org' AS email FROM range(5000000) t(i)"
+        )
+        [email] = as_table(rows).profiles(["email"])
+    assert email.distinct == pytest.approx(5_000_000, rel=0.02)
 
 
 def test_postgresql_counts_columns_of_few_values_in_a_scan_of_their_own(postgres, people, reads):

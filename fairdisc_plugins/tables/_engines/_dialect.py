@@ -146,6 +146,10 @@ class Dialect(ABC):
         """A double in a form that a window can be partitioned by. It is NULL for NaN."""
         return self.without_nan(number)
 
+    def count_distinct(self, text: Sql) -> Sql:
+        """Over the whole table, beside other aggregates. It may be NULL for none."""
+        return self.count(text.distinct())
+
     def count_few_distinct(self, value: Sql) -> Sql:
         return func.count(value.distinct())
 

@@ -59,6 +59,10 @@ class DuckDB(NanDialect):
         rounded = sa.cast(column, NamedType("TIMESTAMPTZ" if storage == "instant" else "TIMESTAMP"))
         return func.epoch_us(rounded) - sa.cast(rounded > column, sa.Integer)
 
+    def count_distinct(self, text: Sql) -> Sql:
+        # For count(DISTINCT) beside other aggregates, DuckDB 2 stores every row and reads it twice.
+        return func.cardinality(func.histogram(text))
+
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
         return func.hash(func.hash(whole(seed), *values)).op("&")(whole(DRAWS - 1))
 

@@ -229,7 +229,7 @@ class Profiler:
             total = func.sum(sa.case((value.is_not(None), source.c.w))) if counts_rows else stored
             filled = sa.case((rows.dialect.is_filled(value), whole(1)))
             totals += [stored, total, rows.dialect.count(filled)]
-            totals += [rows.dialect.count(low.distinct()), *serial_ends(rows.dialect, few)]
+            totals += [rows.dialect.count_distinct(low), *serial_ends(rows.dialect, few)]
             totals += form_totals(rows.dialect, few, rows.options)
         found = np.nan_to_num(rows.one_row(totals)).reshape(len(names), -1).tolist()
         counts, sparse = {}, {}
