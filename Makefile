@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # The engines are slow and need servers, so they run only when named: PYTEST_ARGS=tests/engines.

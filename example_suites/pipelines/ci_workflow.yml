@@ -11,7 +11,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install
         env:
           FAIRDISC_SOURCE: ${{ vars.FAIRDISC_SOURCE }}

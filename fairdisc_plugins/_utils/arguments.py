@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 from fairdisc_plugins._utils.wording import argument
 from fairdisc_plugins.errors import DefinitionError
 
-Columns: TypeAlias = str | int | Iterable[str | int]
+type Columns = str | int | Iterable[str | int]
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,15 +1,15 @@
 """Array types, and the array helpers that several packages share."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
-Hashes: TypeAlias = NDArray[np.uint64]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool_]
+type Hashes = NDArray[np.uint64]
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = 0.0) -> Floats:
@@ -32,8 +32,8 @@ def row_batches(n_rows: int, size: int = 16_384) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
-def scramble(values: Hashes) -> Hashes:
-    """Hash 64-bit words, by the finaliser of SplitMix64."""
+def scramble(values: NDArray[Any]) -> Hashes:
+    """Hash unsigned 64-bit words, by the finaliser of SplitMix64."""
     mixed = values + np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -9,14 +9,12 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from fairdisc_plugins._utils.progress import progress
 from fairdisc_plugins.errors import FairdiscError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _INTERNALS = (
@@ -36,7 +34,7 @@ _INTERNALS = (
 for _name in _INTERNALS:
     try:
         pkgutil.resolve_name(_name)
-    except (AttributeError, ImportError):
+    except AttributeError, ImportError:
         raise ImportError(
             f"Numba {numba.__version__} no longer has {_name}, which fairdisc-plugins needs. "
             "Run `pip install --upgrade fairdisc-plugins`, which brings a Numba that it supports."
@@ -48,18 +46,18 @@ KERNELS: dict[str, Any] = {}
 """Each kernel that has been imported, under `module:name`."""
 
 
-def allocating_step(function: Function, **options: bool) -> Function:
+def allocating_step[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """Compile a function that only kernels call; their cached code includes it."""
     unwrapped = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
     return cast(Function, unwrapped(function))
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """The same for one that makes no array, and so need not count references to those it gets."""
     return allocating_step(function, _nrt=False)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the code on disk.
 
     `fairdisc warm` must call it, with the types that real data gives it.
@@ -70,7 +68,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def announced(function: Function) -> Function:
+def announced[Function: Callable[..., Any]](function: Function) -> Function:
     """Log a line when a kernel has to be compiled, as that takes some seconds."""
     notice = "Compiling the latent class engine. This happens once for each install."
     cast(Any, function)._cache.notice = notice
@@ -101,7 +99,7 @@ def compile_for_other_machines() -> set[Path]:
             raise FairdiscError(f"Could not compile for {level} (exit {done.returncode}). {cause}")
 
     levels = list(X86_LEVELS) if platform.machine().lower() in ("x86_64", "amd64") else []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         list(progress(pool.map(compile_for, levels), "Compiling for other machines", len(levels)))
     return folders
 

@@ -5,12 +5,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -31,7 +28,7 @@ def _libraries() -> Any:
 def _count_threads(n_jobs: int | None) -> int:
     """As scikit-learn reads `n_jobs`: None is one, -1 is every core and -2 all but one."""
     n_jobs = n_jobs or 1
-    return n_jobs if n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + n_jobs)
+    return n_jobs if n_jobs > 0 else max(1, (os.process_cpu_count() or 1) + 1 + n_jobs)
 
 
 class Threads(ThreadPoolExecutor):
@@ -39,7 +36,9 @@ class Threads(ThreadPoolExecutor):
         self.count = _count_threads(n_jobs)
         super().__init__(self.count)
 
-    def share(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def share[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """As `map`, but the caller does whatever no free thread has begun. So one of the pool's
         own tasks may call it, and gets help once the other tasks are done."""
         offered = [self.submit(work, item) for item in items[1:]]

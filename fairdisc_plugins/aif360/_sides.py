@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from fairdisc_plugins._utils.arrays import Flags
 from fairdisc_plugins._utils.wording import counted, listing
 from fairdisc_plugins.errors import DataError, DefinitionError
 
-Conditions: TypeAlias = Sequence[Mapping[str, float]]
+type Conditions = Sequence[Mapping[str, float]]
 """A row belongs if it has every value of any one mapping."""
 
 NEITHER = "neither"
@@ -37,7 +37,7 @@ class Sides:
     def attributes(self) -> list[str]:
         return list(dict.fromkeys(x for one in (*self.privileged, *self.unprivileged) for x in one))
 
-    def of_rows(self, dataset: Any, *, needs_both: bool = False) -> "pd.Series[str]":
+    def of_rows(self, dataset: Any, *, needs_both: bool = False) -> pd.Series[str]:
         """Each row's side, which is "privileged", "unprivileged" or "neither"."""
         if strays := [x for x in self.attributes if x not in dataset.protected_attribute_names]:
             raise DataError(

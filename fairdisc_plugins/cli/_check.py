@@ -89,7 +89,7 @@ def check(
     raise typer.Exit(_EXIT_CODES[result.status])
 
 
-def show_result(result: "SuiteResult", *, with_advice: bool = True) -> None:
+def show_result(result: SuiteResult, *, with_advice: bool = True) -> None:
     for item in result.checks:
         color = "red" if item.blocks else "green" if item.status == "pass" else "yellow"
         say(item.heading, color=color, bold=item.blocks)
@@ -99,7 +99,7 @@ def show_result(result: "SuiteResult", *, with_advice: bool = True) -> None:
     say(result.headline, color="red" if result.blocks else None, bold=True)
 
 
-def _show_slices(results: dict[str, "SuiteResult"]) -> None:
+def _show_slices(results: dict[str, SuiteResult]) -> None:
     """A line for each batch, the reasons of the first that blocks, and the last in full."""
     from fairdisc_plugins.verdicts import STATUS_WORDS
 
@@ -133,7 +133,7 @@ def _explained() -> Iterator[None]:
             tell(f"-- {key if statements else 'No SQL was run on the data.'}")
 
 
-def _data(source: Source, suite: "Suite", by: str | None = None) -> Any:
+def _data(source: Source, suite: Suite, by: str | None = None) -> Any:
     from fairdisc_plugins.gates import needed_columns
 
     # Gates type a file's text as they count it, but a condition or a built-in compares values.
@@ -146,7 +146,7 @@ def _data(source: Source, suite: "Suite", by: str | None = None) -> Any:
     return source.data(columns)
 
 
-def _write(result: "SuiteResult", as_json: bool, junit: Path | None) -> None:
+def _write(result: SuiteResult, as_json: bool, junit: Path | None) -> None:
     if junit:
         write_text(junit, result.to_junit())
     if as_json:

@@ -250,7 +250,7 @@ def _check_settings(method: Method, target: str | None, settings: dict[str, Any]
             raise DefinitionError(f"--{name.replace('_', '-')} needs --method {methods}.")
 
 
-def _show(fix: "Fix", weight_column: str) -> None:
+def _show(fix: Fix, weight_column: str) -> None:
     for column, reason in fix.removed.items():
         say(f"Removed {quoted(column)}: {reason}")
     if fix.weights is not None:

@@ -38,7 +38,7 @@ def demo() -> None:
     say("\nNext, try `fairdisc audit` on a file of your own, and then `fairdisc debias --suite`.")
 
 
-def _show_evidence(result: "SuiteResult") -> None:
+def _show_evidence(result: SuiteResult) -> None:
     import pandas as pd
 
     discrepancy, proxies = (check.details for check in result.checks)

@@ -47,13 +47,13 @@ _LIBRARY_NAMES = {"bins": "group_bins", "favorable": "favorable_label"}
 class Source(files.Source):
     """A source whose reader's notes are told on standard error."""
 
-    def contents(self, columns: Iterable[str] | None = None) -> "files.Sheet":
+    def contents(self, columns: Iterable[str] | None = None) -> files.Sheet:
         """Every row, both as it is stored and as it is measured."""
         sheet = files.read(self, columns)
         _tell_notes(sheet.notes)
         return sheet
 
-    def read(self, columns: Iterable[str] | None = None) -> "pd.DataFrame":
+    def read(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
         """Every row, with numbers and dates as such. Only `columns` need be among them."""
         return self.contents(columns).frame
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.measures import DiscrepancyResult, PredictionGaps
 from fairdisc_plugins.tables import label_key
 
-Rate: TypeAlias = Literal["fpr", "fnr", "error", "selection_rate"]
+Rate = Literal["fpr", "fnr", "error", "selection_rate"]
 
 _KINDS = ["pearson", "spearman"]
 _VALUES_PER_STEP = 2**24
@@ -236,7 +236,7 @@ def _square(name: str, matrix: Any) -> pd.DataFrame:
     try:
         frame = pd.DataFrame(matrix.matrix if isinstance(matrix, DiscrepancyResult) else matrix)
         frame = frame.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DefinitionError(f"The {name} must be a square matrix of numbers.") from None
     if frame.shape[0] != frame.shape[1]:
         raise DataError(
@@ -252,19 +252,19 @@ def _square(name: str, matrix: Any) -> pd.DataFrame:
     return frame
 
 
-def _rates(rates: Any, rate: Rate) -> "pd.Series[float]":
+def _rates(rates: Any, rate: Rate) -> pd.Series[float]:
     if isinstance(rates, PredictionGaps):
         table = rates.by_group
         return table.assign(fnr=1 - table["tpr"], error=1 - table["accuracy"])[rate]
     try:
         return pd.Series(dict(rates), dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DefinitionError(
             "rates must be a result of prediction_gaps, or map each group to a number."
         ) from None
 
 
-def _positions(wanted: "pd.Index", found: "pd.Index", first: str, second: str) -> list[int]:
+def _positions(wanted: pd.Index, found: pd.Index, first: str, second: str) -> list[int]:
     """Where each of `wanted` is in `found`, which must hold the same labels."""
     keys = [label_key(label) for label in wanted]
     places = {label_key(label): place for place, label in enumerate(found)}

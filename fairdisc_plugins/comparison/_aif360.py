@@ -3,13 +3,16 @@
 import copy
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import fmin_l_bfgs_b
 
 from fairdisc_plugins._utils.arguments import Columns
 from fairdisc_plugins._utils.arrays import Floats
@@ -112,10 +115,11 @@ def _apply(
         note = "It trains its own model, so its scores are the same in each table."
         return Prepared(train.X, train.y, None, split.unaware, note, predict)
 
-    if most_rows is None:
-        after = method.fit_transform(before.copy(deepcopy=True))
-    else:
-        after = method.fit(before.subset(range(min(most_rows, len(train.y))))).transform(before)
+    with _lfr_mended():
+        if most_rows is None:
+            after = method.fit_transform(before.copy(deepcopy=True))
+        else:
+            after = method.fit(before.subset(range(min(most_rows, len(train.y))))).transform(before)
     y = (after.labels[:, 0] == after.favorable_label) + 0
     if isinstance(method, algorithms().LFR):
         y = train.y  # LFR overwrites the labels with its own predictions.
@@ -133,6 +137,21 @@ def _apply(
         )
     repair = _learn_repair(before, after, method.sensitive_attribute)
     return Prepared(features(after), y, weight, lambda rows: features(repair(dataset_of(rows))))
+
+
+@contextmanager
+def _lfr_mended() -> Iterator[None]:
+    """AIF360's LFR passes its optimiser `disp`, which SciPy no longer takes."""
+
+    def minimise(*arguments: Any, disp: object = None, **options: Any) -> Any:
+        return fmin_l_bfgs_b(*arguments, **options)
+
+    module = vars(sys.modules[algorithms().LFR.__module__])
+    original, module["optim"] = module["optim"], SimpleNamespace(fmin_l_bfgs_b=minimise)
+    try:
+        yield
+    finally:
+        module["optim"] = original
 
 
 def _learn_repair(before: Any, after: Any, attribute: str) -> Callable[[Any], Any]:

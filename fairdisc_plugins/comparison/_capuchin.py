@@ -1,7 +1,7 @@
 """Capuchin (Salimi, Rodriguez, Howe and Suciu 2019): repair the rows that a model learns from."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from fairdisc_plugins.measures import find_proxies
 from fairdisc_plugins.roles import is_identifier
 from fairdisc_plugins.tables import MemoryTable, choose_coding, frame_table, number_combinations
 
-Repair: TypeAlias = Literal["coupling", "factorization"]
+Repair = Literal["coupling", "factorization"]
 
 
 class Capuchin(BaseEstimator):  # type: ignore[misc]

@@ -159,7 +159,7 @@ class NSGAFeatureSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc
         )
         problem = Subsets(n_var=size, n_obj=n_objectives, xl=0, xu=1, vtype=bool)
         found = minimize(problem, search, ("n_gen", self.n_generations), seed=seed)
-        return np.atleast_2d(found.X).astype(bool)
+        return np.array(found.X, bool, ndmin=2)
 
 
 class _Feature(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 from scipy import stats
@@ -16,8 +16,8 @@ from fairdisc_plugins.errors import DefinitionError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Gap: TypeAlias = Literal["dp_gap", "dp_ratio", "tpr_gap", "tnr_gap", "leakage"]
-Score: TypeAlias = Literal["accuracy", "auc"]
+Gap = Literal["dp_gap", "dp_ratio", "tpr_gap", "tnr_gap", "leakage"]
+Score = Literal["accuracy", "auc"]
 
 HEADINGS = {
     "accuracy": "Accuracy",
@@ -132,7 +132,7 @@ class Comparison:
         score: Score = "accuracy",
         model: str | None = None,
         ax: Any = None,
-    ) -> "Figure":
+    ) -> Figure:
         """A score against a gap, with a panel for each model, or one `model` on `ax`. If there is
         a frontier, a line joins each method's settings."""
         from fairdisc_plugins.comparison._plot import trade_off

@@ -50,7 +50,7 @@ def install_guard(folder: str | Path = ".") -> bool:
         config = yaml.load(path)
         entry = config["stores"][config["expectations_store_name"]]
         module = entry.get("module_name", _GX_STORES)
-    except (AttributeError, KeyError, TypeError, YAMLError):
+    except AttributeError, KeyError, TypeError, YAMLError:
         raise DefinitionError(f"{path} is damaged: it defines no expectations store.") from None
     if entry.get("class_name") != "ExpectationsStore" or not module.startswith(
         (_GX_STORES, store.__name__)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from string import Template
-from typing import Any, TypeAlias
+from typing import Any
 
 from fairdisc_plugins.errors import DefinitionError, FairdiscError
 from fairdisc_plugins.gates import Batch, Gate, Judgement
@@ -18,7 +18,7 @@ from fairdisc_plugins.tables import parse_url
 HISTORY, BATCH = "fairdisc_history", "fairdisc_batch"
 _PARTS_OF_A_DATE = ("year", "month", "day")
 
-Identify: TypeAlias = Callable[[], tuple[str, dict[str, Any]]]
+type Identify = Callable[[], tuple[str, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _location(history: Any) -> str:
         )
     try:
         return Template(history).substitute(os.environ)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise DefinitionError(
             f"{HISTORY!r} names an environment variable that is not set. Write $$ for a $."
         ) from None

@@ -5,14 +5,14 @@ import json
 import math
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairdisc_plugins.tables import is_text
 
-Cells: TypeAlias = Any
+type Cells = Any
 """A column: an Arrow array, or a list of Python's values where its types may be mixed."""
 
 
@@ -85,7 +85,7 @@ def as_arrow(cells: Cells) -> Any:
         # Arrow drops a time's zone, and adds keys to records, without a word.
         if all(identity(a) == identity(b) for a, b in zip(cells, column.to_pylist(), strict=True)):
             return column
-    except (ValueError, TypeError, OverflowError, pa.ArrowException):
+    except ValueError, TypeError, OverflowError, pa.ArrowException:
         pass
     return pa.chunked_array([pa.array(map(as_text, cells), pa.string())])
 

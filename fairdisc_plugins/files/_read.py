@@ -109,7 +109,7 @@ def _reading(source: Source) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise DataError(f"Cannot read {source.name}: {error}") from None
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
+    except pa.ArrowInvalid, pa.ArrowTypeError:
         # Arrow's own message may quote a value.
         raise DataError(
             f"Cannot read {source.name}: it is damaged, is not in the format that its name says, "
@@ -169,5 +169,5 @@ def _sheet(
 def _series(column: Any) -> Any:
     try:
         return column.to_pandas(date_as_object=False)
-    except (ValueError, OverflowError):  # pandas has no type of its own for these values.
+    except ValueError, OverflowError:  # pandas has no type of its own for these values.
         return column.to_pandas(types_mapper=pd.ArrowDtype)

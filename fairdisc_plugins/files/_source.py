@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 from fairdisc_plugins.errors import DefinitionError
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
-Format: TypeAlias = Literal["text", "parquet", "json", "excel", "database"]
+Format = Literal["text", "parquet", "json", "excel", "database"]
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _FORMATS: dict[str, Format] = {
@@ -73,7 +73,7 @@ class Source:
         return bool(self.na or self.text or self.decimal or self.date_format)
 
     @property
-    def url(self) -> "URL":
+    def url(self) -> URL:
         from fairdisc_plugins.tables import parse_url
 
         url = parse_url(self.location)

@@ -99,7 +99,7 @@ def formula_columns(columns: Mapping[str, Cells]) -> list[str]:
     ]
 
 
-def _numbers_if_exact(cells: Any, measured: "pd.Series[Any]", decimal: str) -> Any:
+def _numbers_if_exact(cells: Any, measured: pd.Series[Any], decimal: str) -> Any:
     """The text of a CSV column as numbers, unless that loses a unit, a digit or a distinction."""
     text = cells.cast(pa.string())
     if measured.dtype.kind not in "if":
@@ -222,7 +222,9 @@ def _json_lines(columns: Mapping[str, Cells]) -> Iterator[str]:
     keys = [f"{as_json(name)}: " for name in columns]
     for part in _parts(columns):
         rows = zip(*(cells.to_pylist() for cells in part), strict=True)
-        yield "".join(f"{{{', '.join(map(str.__add__, keys, row))}}}\n" for row in rows)
+        yield "".join(
+            f"{{{', '.join(map(str.__add__, keys, row, strict=True))}}}\n" for row in rows
+        )
 
 
 def _write_workbook(columns: Mapping[str, Cells], path: Path) -> None:

@@ -3,14 +3,12 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic.v1 import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from fairdisc_plugins._utils.arguments import as_list
 from fairdisc_plugins._utils.wording import listing
-
-Stored = TypeVar("Stored")
 
 PARAMETER = "$PARAMETER"
 
@@ -40,15 +38,16 @@ class _Parameter(dict[str, str]):
 
 if TYPE_CHECKING:
     # A measure never meets one, as its value is put in its place first.
-    Parameter: TypeAlias = Any
+    type Parameter = Any
 else:
     Parameter = _Parameter
 
-Name: TypeAlias = str | Parameter
-Names: TypeAlias = str | list[str] | Parameter
-Number: TypeAlias = float | Parameter
-Label: TypeAlias = StrictBool | StrictInt | StrictFloat | StrictStr
-Labels: TypeAlias = Label | list[Label] | Parameter
+# These are evaluated by pydantic, whose first version cannot read a `type` statement.
+Name = str | Parameter
+Names = str | list[str] | Parameter
+Number = float | Parameter
+Label = StrictBool | StrictInt | StrictFloat | StrictStr
+Labels = Label | list[Label] | Parameter
 
 
 def freeze(read: Callable[[Any], Any], value: Any) -> Any:
@@ -62,7 +61,7 @@ def freeze(read: Callable[[Any], Any], value: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def thaw(read: Callable[[Any], Stored], text: str) -> Stored:
+def thaw[Stored](read: Callable[[Any], Stored], text: str) -> Stored:
     """Remembered, as GX builds an expectation anew several times in each run."""
     return read(text)
 

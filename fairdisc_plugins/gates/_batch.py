@@ -28,7 +28,7 @@ class Batch:
         """By which a history knows the same rows under another key."""
         return digest_of_rows(self.data)
 
-    def count_together(self, gates: Iterable["Gate"]) -> None:
+    def count_together(self, gates: Iterable[Gate]) -> None:
         """Count for all these gates in one scan of each table that several of them read.
 
         A fault is left for the gate that it concerns, which meets it again and reports it.

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import narwhals as nw
 import pandas as pd
@@ -12,7 +12,7 @@ from fairdisc_plugins._utils.wording import short
 from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.tables import SqlSource, check_names, column_names, engine_errors, load_rows
 
-Condition: TypeAlias = Mapping[str, Any]
+type Condition = Mapping[str, Any]
 
 _JOINS = {"and": operator.and_, "or": operator.or_}
 _COMPARISONS = {

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from fairdisc_plugins._utils.wording import short
 MOST_GROUPS, MOST_COLUMNS = 12, 20
 _LONGEST_TEXT = 300
 
-Details: TypeAlias = dict[str, Any]
+type Details = dict[str, Any]
 
 
 class Bars(NamedTuple):
@@ -38,12 +38,12 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def leading(values: "pd.Series[float]") -> dict[str, float]:
+def leading(values: pd.Series[float]) -> dict[str, float]:
     """The first entries of a series that is sorted worst first."""
     return {str(name): round(value, 4) for name, value in values.head(MOST_COLUMNS).items()}
 
 
-def extremes(values: "pd.Series[float]") -> dict[str, float]:
+def extremes(values: pd.Series[float]) -> dict[str, float]:
     """By group, highest first; if there are many, only the highest and the lowest."""
     ranked = values.dropna().sort_values(ascending=False, kind="stable")
     half = MOST_GROUPS // 2
@@ -52,7 +52,7 @@ def extremes(values: "pd.Series[float]") -> dict[str, float]:
     )
 
 
-def heat_map(matrix: pd.DataFrame, sizes: "pd.Series[float]") -> dict[str, Any]:
+def heat_map(matrix: pd.DataFrame, sizes: pd.Series[float]) -> dict[str, Any]:
     """The matrix, cut to the groups of the worst pairs if there are many."""
     worst = np.argsort(-matrix.to_numpy().max(axis=1), kind="stable")[:MOST_GROUPS]
     kept = np.sort(worst)

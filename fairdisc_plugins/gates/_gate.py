@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,9 @@ from fairdisc_plugins.gates._details import Bars, Details, plain
 from fairdisc_plugins.tables import Table, WeightType
 from fairdisc_plugins.verdicts import FailWhen, Rule, Status, Verdict
 
-Severity: TypeAlias = Literal["critical", "warning", "info"]
+Severity = Literal["critical", "warning", "info"]
 
-GATES: dict[str, type["Gate"]] = {}
+GATES: dict[str, type[Gate]] = {}
 """Every gate of this package, by its type in a suite. Defining one adds it."""
 
 _NAMES_COLUMNS = re.compile(r"(\w+_)?columns?")
@@ -147,7 +147,7 @@ class Gate(BaseModel):
         """What its findings are drawn against."""
         return None
 
-    def run(self, data: Any) -> "Judgement":
+    def run(self, data: Any) -> Judgement:
         """Check a `Batch`, or any data that a measure takes. A `Table` is taken as it is, with its
         own rows, weights and clusters. What cannot be checked gives a verdict that says so."""
         result = None

@@ -52,7 +52,7 @@ class Pool:
         self._places: dict[Tally, dict[str, Ints]] = {}
         self._mean_weights: dict[Tally, float] = {}
 
-    def table(self, tallies: Sequence[Tally], times: float = 1.0) -> "PooledTable":
+    def table(self, tallies: Sequence[Tally], times: float = 1.0) -> PooledTable:
         """The tallies must have the same bins. `times` repeats every row."""
         for tally in tallies:
             if tally not in self._places:
@@ -154,7 +154,7 @@ class PooledTable(Table):
     def power_sums(self, groups: Groups, columns: Sequence[str]) -> Counts:
         return self._by_group(SUMS, groups).map(lambda x: x.reshape(len(groups), 3, -1))
 
-    def complete(self, columns: Sequence[str]) -> "PooledTable":
+    def complete(self, columns: Sequence[str]) -> PooledTable:
         """Where a model drops rows, only the first part has counted them."""
         parts = {name: part for name, part in self._parts.items() if name != ROWS}
         return PooledTable(self._pool, parts, self.bins, self.is_rescaled)

@@ -1,7 +1,7 @@
 """Cut a table into batches by one column, without reading it once for each."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from fairdisc_plugins.errors import DataError, DefinitionError
 from fairdisc_plugins.history._keys import batch_key, in_order
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Bins, Categories, Coding, Profile, Table
 
-Period: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
+Period = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 MAX_SLICES = 10_000
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from fairdisc_plugins._utils.wording import argument
 from fairdisc_plugins.errors import DataError, DefinitionError, FairdiscError
@@ -25,7 +25,7 @@ _TABLES = {
 }
 _SECONDS_FOR_A_LOCK, _SECONDS_TO_CONNECT = 60, 10
 
-Execute: TypeAlias = Callable[..., list[Any]]
+type Execute = Callable[..., list[Any]]
 
 
 class StoreError(DataError):
@@ -146,7 +146,7 @@ class Store:
             yield
         except FairdiscError:
             raise
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise StoreError(f"{self._title} has a damaged entry.") from None
 
     @property
@@ -162,7 +162,7 @@ class Store:
                 missing = "it" if self.path.parent.is_dir() else "its folder"
                 raise StoreError(f"{self._title} cannot be opened, as {missing} does not exist.")
             connection = sqlite3.connect(
-                self.path, _SECONDS_FOR_A_LOCK, isolation_level="IMMEDIATE"
+                self.path, timeout=_SECONDS_FOR_A_LOCK, isolation_level="IMMEDIATE"
             )
             self._stack.enter_context(closing(connection))
 

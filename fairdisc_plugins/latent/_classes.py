@@ -81,7 +81,7 @@ class LatentClasses:
             unseen[coding.column] = round(counts.rows[is_new].sum())
         return {column: n_rows for column, n_rows in unseen.items() if n_rows}
 
-    def as_model(self) -> "LatentClassModel":
+    def as_model(self) -> LatentClassModel:
         """These classes as a fitted scikit-learn estimator."""
         from fairdisc_plugins.latent._model import LatentClassModel
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from fairdisc_plugins.tables import (
     Table,
 )
 
-Continuous: TypeAlias = Literal["bins", "gaussian"]
-Missing: TypeAlias = Literal["level", "ignore", "drop"]
+Continuous = Literal["bins", "gaussian"]
+Missing = Literal["level", "ignore", "drop"]
 
 MAX_INDICATORS = 2000
 MAX_INDICATOR_LEVELS = 2000

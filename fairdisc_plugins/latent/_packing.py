@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     """Standardised; NaN is no answer."""
     weights: Floats
 
-    def rows(self, index: Ints, weights: Floats) -> "Sample":
+    def rows(self, index: Ints, weights: Floats) -> Sample:
         return Sample(self.codes[index], self.n_levels, self.numbers[index], weights)
 
 

@@ -1,13 +1,17 @@
 """The work arrays of the EM kernel, laid out to suit the processor's caches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.compile import allocating_step, step
 from fairdisc_plugins.latent._lanes import LANES, spread, store
 from fairdisc_plugins.latent._packing import Packed
+
+type Singles = NDArray[Any]
+"""Of single precision. The steps that take these are compiled for doubles too."""
 
 _CHUNK = 256
 """Cells taken at a time, few enough to stay in the first-level cache."""
@@ -23,13 +27,13 @@ class Room(NamedTuple):
     is_rough: bool
     table: Floats
     tallies: Floats
-    rough_tallies: Floats
+    rough_tallies: Singles
     """In single precision, which halves the cost of the kernel's dearest loop."""
     terms: Floats
     slopes: Floats
     sums: Floats
     joint: Floats
-    rough_joint: Floats
+    rough_joint: Singles
     evidence: Floats
     peaks: Floats
     scales: Floats
@@ -45,7 +49,7 @@ def aligned_zeros(n_bundles: int, n_rows: int) -> Floats:
 
 
 @allocating_step
-def _single_zeros(n_bundles: int, n_rows: int) -> Floats:
+def _single_zeros(n_bundles: int, n_rows: int) -> Singles:
     halves = aligned_zeros(n_bundles, (n_rows + 1) // 2).reshape(-1).view(np.float32)
     return halves[: n_bundles * n_rows * LANES].reshape((n_bundles, n_rows, LANES))
 

@@ -30,7 +30,7 @@ def most_classes(sample: Sample) -> int:
     return min(len(sample.weights), n_patterns // (n_parameters(sample, 1) + 1))
 
 
-def elbow(scores: "pd.Series[float]") -> int:
+def elbow(scores: pd.Series[float]) -> int:
     """The count whose score lies furthest above the line from the first count's to the best's.
 
     >>> elbow(pd.Series([-9.0, -5.0, -4.5, -4.4, -4.6], index=[2, 3, 4, 5, 6]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.latent._indicators import Continuous, Indicators, Missing
 from fairdisc_plugins.tables import Table
 
-Criterion: TypeAlias = Literal["bic", "aic", "elbow"]
+Criterion = Literal["bic", "aic", "elbow"]
 
 MAX_CLASSES = 200
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from fairdisc_plugins._utils.printable import printable
 from fairdisc_plugins._utils.wording import listing
@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
     from fairdisc_plugins.plots import Chart
 
-Kinds: TypeAlias = Mapping[str, Callable[..., "Chart"]]
+type Kinds = Mapping[str, Callable[..., "Chart"]]
 """A result's plots by name, the default first. Each takes the result, and its options."""
 
 
 class Plottable:
     """A result whose plots are in `PLOTS`, in the `_plots.py` beside its class."""
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> "Figure":
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Figure:
         """Draw this result as a Matplotlib figure; see `fairdisc_plugins.report.plot`."""
         return chart_of(self, plots_of(self), kind, **options).to_figure(ax)
 
@@ -43,7 +43,7 @@ def plots_of(result: Plottable) -> Kinds:
     return cast(Kinds, import_module(".._plots", own.__module__).PLOTS[own])
 
 
-def chart_of(result: Any, kinds: Kinds, kind: str | None, **options: Any) -> "Chart":
+def chart_of(result: Any, kinds: Kinds, kind: str | None, **options: Any) -> Chart:
     if kind is not None and kind not in kinds:
         raise DefinitionError(f"The plots of this result are {listing(kinds, 10)}; got {kind!r}.")
     return kinds[kind or next(iter(kinds))](result, **options)

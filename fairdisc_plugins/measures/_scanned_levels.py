@@ -59,7 +59,7 @@ class LevelTable:
             return "is blank"
         return "has a rare value" if self.coding.labels else "has a value"
 
-    def filled(self) -> "LevelTable | None":
+    def filled(self) -> LevelTable | None:
         """Without the blanks, where there are enough to water a score down."""
         rows, blank = self.counts.rows, self.coding.missing_code
         if not 0.1 < rows[:, blank].sum() / rows.sum() <= 0.95:
@@ -67,7 +67,7 @@ class LevelTable:
         is_filled = np.arange(self.coding.n_codes) != blank
         return replace(self, counts=self.counts.map(lambda x: x * is_filled), is_filled=True)
 
-    def blanks(self) -> "LevelTable":
+    def blanks(self) -> LevelTable:
         """Only whether a value is there."""
         places = np.arange(self.coding.n_codes) != self.coding.missing_code
         return LevelTable(_merge(self.counts, places + 0, 2), Categories(self.coding.column))

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Concatenate, ParamSpec, cast
+from typing import Concatenate, cast
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fairdisc_plugins.plots._style import Axes, styled, to_image
-
-Content = ParamSpec("Content")
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,9 @@ class Chart:
         return self.write() if self.write else to_image(self.to_figure())
 
 
-def drawing(draw: Callable[Concatenate[Axes | None, Content], Axes]) -> Callable[Content, Chart]:
+def drawing[**Content](
+    draw: Callable[Concatenate[Axes | None, Content], Axes],
+) -> Callable[Content, Chart]:
     """Make a chart that is only ever a picture, from a function that takes the axes first."""
 
     @wraps(draw)

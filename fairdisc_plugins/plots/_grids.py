@@ -49,7 +49,7 @@ def heat_table(
     def write() -> Markup:
         assert words is not None
         fills = [[to_hex(shade, keep_alpha=True) for shade in row] for row in shades(norm(numbers))]
-        cells = zip(rows, map(zip, words, fills, inks), strict=True)
+        cells = zip(rows, map(zip, words, fills, inks, strict=True), strict=True)
         return render("grid", title=title, label=label, columns=columns, rows=cells)
 
     return Chart(draw, None if words is None else write)

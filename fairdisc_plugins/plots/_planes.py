@@ -39,7 +39,7 @@ def neighbour_map(ax: Axes | None, points: pd.DataFrame, nearest: Ints, title: s
 
 @drawing
 def curves(
-    ax: Axes | None, lines: Mapping[str, "pd.Series[float]"], chosen: int, title: str, label: str
+    ax: Axes | None, lines: Mapping[str, pd.Series[float]], chosen: int, title: str, label: str
 ) -> Axes:
     """One or two panels over whole numbers. The second is a size, so its axis starts at zero."""
     ax = new_axes(7.4, 2.7, ax)

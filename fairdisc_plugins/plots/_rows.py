@@ -22,7 +22,7 @@ _LOOKS = {"fail": (ORANGE, "X"), "inconclusive": ("#8a6d00", "D"), "pass": (BLUE
 
 
 def bars(
-    values: "pd.Series[float]",
+    values: pd.Series[float],
     title: str,
     label: str,
     *,

@@ -58,7 +58,7 @@ class Folds:
         weights *= strata.weights.sum() / weights.sum(axis=1, keepdims=True)
         return self.fit(start.models[0], strata.truth, weights)
 
-    def with_outcome(self, outcome: Versions) -> "Folds":
+    def with_outcome(self, outcome: Versions) -> Folds:
         """These folds and models of the groups, with another model of the outcome."""
         other = copy(self)
         other.outcome = outcome

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,10 +15,8 @@ from fairdisc_plugins.errors import DefinitionError
 from fairdisc_plugins.preprocessing._strata import Strata
 from fairdisc_plugins.stats.rates import Z
 
-TunedMetric: TypeAlias = Literal[
-    "demographic_parity", "equal_opportunity", "equalized_odds", "worst"
-]
-Scoring: TypeAlias = Literal["accuracy", "balanced_accuracy", "precision", "cost"]
+TunedMetric = Literal["demographic_parity", "equal_opportunity", "equalized_odds", "worst"]
+Scoring = Literal["accuracy", "balanced_accuracy", "precision", "cost"]
 
 _RATES_OF = {
     "demographic_parity": [True, False, False],
@@ -148,7 +146,7 @@ class Yardstick:
             "selection_rate": selected,
             "balanced_accuracy": (tpr + 1 - fpr) / 2,
             "precision": float(ratio(share * tpr, selected)),
-            "gap": max(map(np.ptp, rows)),
+            "gap": max(float(np.ptp(row)) for row in rows),
         }
         if goal.is_ratio:
             scores["ratio"] = float(ratio(rows[0].min(), rows[0].max(), np.nan))

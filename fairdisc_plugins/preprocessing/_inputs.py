@@ -116,7 +116,7 @@ class Labels:
         values = label_array(y)
         if not (known := np.isin(values, self.classes)).all():
             raise DataError(
-                f"The fit never saw the label of {counted((~known).sum(), 'row')} of y."
+                f"The fit never saw the label of {counted(int((~known).sum()), 'row')} of y."
             )
         return np.asarray(values == self.classes[1])
 

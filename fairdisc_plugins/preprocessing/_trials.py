@@ -67,7 +67,7 @@ class Trials:
         return self.features.astype(np.float32) if is_wide else self.features
 
     @cached_property
-    def _sparse_rows(self) -> "SparseRows | None":
+    def _sparse_rows(self) -> SparseRows | None:
         if not is_default(self.estimator):
             return None
         # Imported here, as no other classifier has need of Numba.

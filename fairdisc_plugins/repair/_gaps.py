@@ -67,7 +67,9 @@ class MeanGap(Gap):
         # One step is exact unless some factor is held at its floor.
         for _ in range(5):
             gap, slopes = self._parts(table)
-            slopes -= ratio(*(x.sum(axis=2, keepdims=True) for x in (ease * slopes, ease)))
+            slopes -= ratio(
+                (ease * slopes).sum(axis=2, keepdims=True), ease.sum(axis=2, keepdims=True)
+            )
             if abs(wanted - gap) < 1e-6 * abs(gap):
                 break
             force, totals = (

@@ -30,7 +30,7 @@ class _Limit:
     pace: float = 1.0
     last_step: float = 1.0
 
-    def moved(self, run: Run, reading: Reading, factors: Floats | None, spare: float) -> "_Limit":
+    def moved(self, run: Run, reading: Reading, factors: Floats | None, spare: float) -> _Limit:
         wanted, pace = reading.shrinkage(spare), self.pace
         if self.splits:
             pace = float(
@@ -56,7 +56,7 @@ class Limits:
     limits: Mapping[Hashable, _Limit] = field(default_factory=dict)
 
     @classmethod
-    def first(cls, trial: Trial) -> "Limits":
+    def first(cls, trial: Trial) -> Limits:
         """Shrinking a group would flatter the effective rows, so each keeps its total weight,
         unless a gate asks for its size to change."""
         sized = [run for run in trial.runs if run.own.judges_sizes]
@@ -71,7 +71,7 @@ class Limits:
                     kept[key] = run.splitter.totals(groups)
         return cls([*kept.values(), *floors])
 
-    def after(self, trial: Trial, spare: float) -> "Limits | None":
+    def after(self, trial: Trial, spare: float) -> Limits | None:
         """The limits to try next, or None if the trial fails and no limit can help it."""
         limits, can_help = dict(self.limits), False
         for run in trial.runs:

@@ -58,7 +58,7 @@ class Debiased:
     _sheet: files.Sheet | None
 
     @property
-    def weights(self) -> "pd.Series[float] | None":
+    def weights(self) -> pd.Series[float] | None:
         """The sample weights to train with, if any were needed."""
         return self.data[self.weight_columns[0]] if self.weight_columns else None
 

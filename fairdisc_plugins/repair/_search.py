@@ -47,7 +47,7 @@ class Search:
     def problem(self) -> Problem:
         return self.first.problem
 
-    def of(self, runs: list[Run]) -> "Search":
+    def of(self, runs: list[Run]) -> Search:
         """For some of the gates alone."""
         return replace(self, first=replace(self.first, runs=runs))
 

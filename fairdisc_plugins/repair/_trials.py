@@ -47,7 +47,7 @@ class Run:
     own: DataGate
     judgement: Judgement
     splitter: Splitter
-    first: "Run | None" = None
+    first: Run | None = None
     """The same gate on the data as it was given."""
     by_counts: Judgement | None = None
     """The same run with weights that count rows, if the gate's own did."""
@@ -161,7 +161,7 @@ class Trial:
     """One for each data gate that must pass."""
 
     @classmethod
-    def first(cls, problem: Problem) -> "Trial":
+    def first(cls, problem: Problem) -> Trial:
         batch = Batch(problem.frame)
         runs = [
             Run(own, own.before, Splitter(own, own.before, own.gate.open(batch), problem.outputs))
@@ -174,7 +174,7 @@ class Trial:
     def passes(self) -> bool:
         return all(run.passes for run in self.runs)
 
-    def with_changes(self, removed: tuple[str, ...], factors: Floats | None) -> "Trial":
+    def with_changes(self, removed: tuple[str, ...], factors: Floats | None) -> Trial:
         """Only a scan sees a column that it does not name, so only new weights run the others."""
         problem, runs = self.problem, []
         batch = Batch(problem.repaired(removed, problem.weights(factors)))

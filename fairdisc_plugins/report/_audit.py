@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ from fairdisc_plugins.tables import Table, WeightType, as_table
 
 _MOST_PROJECTED, _MOST_MODELLED, _MOST_TRADE_OFFS = 100, 50, 3
 
-Step: TypeAlias = Callable[[Table, Audit], None]
+type Step = Callable[[Table, Audit], None]
 """It fills in one part of the audit. If the data cannot answer, it says so and the rest go on."""
 
 

@@ -90,7 +90,7 @@ class ComparedGroups(Groups):
         left_out = {groups.labels[g]: float(sizes[g]) for g in np.flatnonzero(is_out & ~is_rare)}
         if (is_out & is_rare).any():
             left_out[RARE_GROUPS] = float(sizes[is_out & is_rare].sum())
-        rare = f"{counted(in_pool.sum(), 'group')} of under {MIN_NAMED_ROWS} rows"
+        rare = f"{counted(int(in_pool.sum()), 'group')} of under {MIN_NAMED_ROWS} rows"
         if len(codes) < 2 <= len(groups):
             besides = listing(
                 [rare] * bool(in_pool.any()) + ["those left out"] * bool(left_out), quote=False

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import TypeAlias
 
 from fairdisc_plugins._utils.arguments import as_list, check_count, check_number
 from fairdisc_plugins._utils.wording import argument, listing, quoted
@@ -12,8 +11,8 @@ from fairdisc_plugins.roles._hints import names_an_age
 from fairdisc_plugins.roles._identifiers import is_identifier
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Bins, Categories, Coding, Groups, Profile, Table
 
-Cuts: TypeAlias = int | Sequence[float]
-GroupBins: TypeAlias = Cuts | Mapping[str, Cuts | None] | None
+type Cuts = int | Sequence[float]
+type GroupBins = Cuts | Mapping[str, Cuts | None] | None
 """A number of quantiles or a list of edges, for the numeric group columns or by column.
 
 For one column, None means a group for each value.

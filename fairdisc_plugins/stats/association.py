@@ -92,11 +92,11 @@ class Association(Contrast):
         )
 
     @property
-    def _at_least_noise(self) -> "Association":
+    def _at_least_noise(self) -> Association:
         return self._unclustered if self._is_clustered else self
 
     @cached_property
-    def _unclustered(self) -> "Association":
+    def _unclustered(self) -> Association:
         """A column that varies within a cluster has only the noise of independent rows."""
         return Association(
             *(Counts(s.rows, s.weight, s.weight * ratio(s.weight, s.rows)) for s in self._sides)

@@ -1,17 +1,15 @@
 """Distances between groups' shares. Each works along the last axis."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.special import rel_entr
 
 from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
 
-Distance: TypeAlias = Literal[
-    "cosine", "euclidean", "manhattan", "kl", "jensen_shannon", "earth_movers"
-]
-Measure: TypeAlias = Callable[[Floats, Floats], Floats]
+Distance = Literal["cosine", "euclidean", "manhattan", "kl", "jensen_shannon", "earth_movers"]
+type Measure = Callable[[Floats, Floats], Floats]
 
 
 def _dot(p: Floats, q: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """SageMaker Clarify's pre-training metrics, for a group a and a group d."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.special import betainc, chdtrc
@@ -9,7 +9,7 @@ from fairdisc_plugins._utils.arrays import Floats, ratio, shares_of
 from fairdisc_plugins.stats.distances import kullback_leibler
 from fairdisc_plugins.tables import Counts
 
-LabelMetric: TypeAlias = Literal["CI", "DPL", "KL", "JS", "LP", "TVD", "KS", "CDDL"]
+LabelMetric = Literal["CI", "DPL", "KL", "JS", "LP", "TVD", "KS", "CDDL"]
 
 
 def class_imbalance(a: Floats, d: Floats) -> Floats:

@@ -4,7 +4,6 @@ Counts are groups x (no, yes).
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import betaincinv
@@ -13,7 +12,7 @@ from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
 from fairdisc_plugins.stats.noise import heaviness
 from fairdisc_plugins.tables import Counts
 
-RateFunction: TypeAlias = Callable[[Floats, Floats], Floats]
+type RateFunction = Callable[[Floats, Floats], Floats]
 
 Z = 1.959964
 """The half-width of a 95% interval, in standard errors."""

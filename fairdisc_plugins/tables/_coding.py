@@ -92,7 +92,7 @@ class Categories(Coding):
         )
         return np.fromiter(found, self.code_type)
 
-    def merged(self) -> tuple["Categories", Ints]:
+    def merged(self) -> tuple[Categories, Ints]:
         """Without the stored levels that count as one with another, and each old code's new one."""
         levels = (x for j, x in enumerate(self.levels) if self._codes[label_key(x)] == j)
         merged = Categories(self.column, tuple(map(as_label, levels)))
@@ -228,7 +228,8 @@ def _roundest(low: float, high: float, dates: bool) -> float:
     candidates: Iterable[float]
     if dates:
         before = np.datetime64(round(low * 1e6) - 1, "us")
-        starts = (before.astype(f"M8[{unit}]") + 1 for unit in ("Y", "M", "D", "h", "m", "s", "ms"))
+        ones = {unit: np.int64(1).astype(f"m8[{unit}]") for unit in [*"YMDhms", "ms"]}
+        starts = (before.astype(f"M8[{unit}]") + one for unit, one in ones.items())
         candidates = (start.astype("M8[us]").astype(np.int64) / 1e6 for start in starts)
     else:
         exact = Decimal(repr(low))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from fairdisc_plugins.tables._values import (
     as_text,
 )
 
-Factors: TypeAlias = tuple[Ints, NDArray[Any]]
+type Factors = tuple[Ints, NDArray[Any]]
 
 _COMMON_WORDS = 8
 _FEW_CODES = 12
@@ -44,7 +44,7 @@ class Column:
     def __init__(
         self,
         name: str,
-        series: "pd.Series[Any]",
+        series: pd.Series[Any],
         options: ValueOptions | None = None,
         reading: Callable[[], Reading] | None = None,
         *,
@@ -61,7 +61,7 @@ class Column:
             raise DataError(f"Complex data not supported: column {quoted(name)}.")
         self.stored_kind: Kind = _KINDS.get(self._inferred, "category")
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints) -> Column:
         part = Column(self.name, self.series.iloc[rows], self._options, lambda: self.reading)
         part.stored_kind = self.stored_kind
         return part
@@ -90,7 +90,7 @@ class Column:
         index, values = self.stored_factors
         try:
             text = pa.array(values, pa.large_string())
-        except (pa.ArrowException, UnicodeError):
+        except pa.ArrowException, UnicodeError:
             text = pa.array(map(as_text, values), pa.large_string())
         return TextColumn(self.name, text, index if self._has_users_rows else None)
 
@@ -116,7 +116,7 @@ class Column:
             return coded
         try:
             return _factors(*array.factorize())
-        except (TypeError, NotImplementedError):  # Lists and records cannot be hashed.
+        except TypeError, NotImplementedError:  # Lists and records cannot be hashed.
             return _factors(*self.series.map(str, na_action="ignore").array.factorize())
 
     @cached_property
@@ -137,7 +137,7 @@ class Column:
         index, values = self.factors
         distinct = len(values)
         if counts is None:
-            found = Counts.of_rows(_count_codes(index, distinct) + 0.0)
+            found = Counts.of_rows(_count_codes(index, distinct).astype(float))
         else:
             found = counts.gather(index.astype(np.intp) + 1, (distinct + 1,))[1:]
         n_rows, whole = float(found.rows.sum()), None
@@ -185,7 +185,7 @@ class Column:
         known = self.numbers[is_known]
         if counts is None:
             values, rows = np.unique(known, return_counts=True)
-            each = rows + 0.0
+            each = rows.astype(float)
             return Profile(self.name, self.kind, values, each, len(known), len(values), each)
         values, index = np.unique(known, return_inverse=True)
         weights = np.bincount(index, counts.weight[is_known], len(values)) + 0.0
@@ -219,7 +219,7 @@ class Column:
         try:
             values = self.stored_factors[1].tolist()
             return np.array([np.nan if label_key(v) is None else float(v) for v in values])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self.reading.not_numbers(self.name) from None
 
 

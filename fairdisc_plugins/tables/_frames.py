@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -19,7 +19,7 @@ from fairdisc_plugins.tables._table import check_distinct
 from fairdisc_plugins.tables._values import ValueOptions, as_text, unwrap
 from fairdisc_plugins.tables._weights import WeightType, summarise_weights
 
-Reader: TypeAlias = "Callable[[], pd.Series[Any]]"
+type Reader = "Callable[[], pd.Series[Any]]"
 
 
 def frame_table(
@@ -63,7 +63,7 @@ def _read(name: str, read: Reader, options: ValueOptions) -> Column:
 def _weight_array(weights: ArrayLike, n_rows: int) -> Floats:
     try:
         values = np.asarray(weights, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DefinitionError("The weights must be a column name or an array of numbers.") from None
     if values.shape != (n_rows,):
         raise DataError(f"The weights have shape {values.shape}, but the data has {n_rows:,} rows.")
@@ -83,7 +83,7 @@ def _readers(frame: Any) -> tuple[dict[str, Reader], int, frozenset[str]]:
     return readers, len(wrapped), frozenset()
 
 
-def _as_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
+def _as_pandas(series: nw.Series[Any]) -> pd.Series[Any]:
     """Whole numbers with nulls become doubles, unless that would merge large codes."""
     converted: pd.Series[Any] = series.to_pandas()
     if series.dtype.is_integer() and converted.dtype.kind == "f" and converted.abs().max() >= 2**53:
@@ -108,10 +108,10 @@ def _pandas_readers(frame: pd.DataFrame) -> tuple[dict[str, Reader], int, frozen
     return readers | levels, len(frame), frozenset(levels)
 
 
-def _column(frame: pd.DataFrame, position: int, label: Any) -> "pd.Series[Any]":
+def _column(frame: pd.DataFrame, position: int, label: Any) -> pd.Series[Any]:
     # A name is several times quicker to look up, but other labels can match more than one column.
     return frame[label] if isinstance(label, str) else frame.iloc[:, position]
 
 
-def _index_level(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":
+def _index_level(frame: pd.DataFrame, position: int) -> pd.Series[Any]:
     return pd.Series(frame.index.get_level_values(position))

@@ -60,7 +60,9 @@ class Groups:
     def parts(self) -> list[tuple[Label, ...]]:
         """Each group's label in each column."""
         names = [coding.names for coding in self.codings]
-        return [tuple(map(tuple.__getitem__, names, row)) for row in self.codes.tolist()]
+        return [
+            tuple(map(tuple.__getitem__, names, row, strict=True)) for row in self.codes.tolist()
+        ]
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -68,7 +70,7 @@ class Groups:
         return [row[0] if len(row) == 1 else " & ".join(map(str, row)) for row in self.parts]
 
     @property
-    def index(self) -> "pd.Index":
+    def index(self) -> pd.Index:
         return pd.Index(self.labels, name=" & ".join(self.columns))
 
     @property
@@ -76,7 +78,7 @@ class Groups:
         """Which groups stand for a missing value in some column."""
         return np.asarray((self.codes == [c.missing_code for c in self.codings]).any(axis=1))
 
-    def counting(self, counts: Counts) -> "Groups":
+    def counting(self, counts: Counts) -> Groups:
         """The same groups, sized by the rows that a measure could use."""
         return replace(self, counts=counts)
 

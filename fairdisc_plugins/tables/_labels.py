@@ -3,13 +3,12 @@
 import math
 import re
 from decimal import Decimal
-from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-Label: TypeAlias = str | int | float | bool
+Label = str | int | float | bool
 
 MISSING = "(missing)"
 UNSEEN = "(unseen)"

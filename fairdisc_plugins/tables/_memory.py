@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from fairdisc_plugins.tables._profile import Profile
 from fairdisc_plugins.tables._scorer import Scorer
 from fairdisc_plugins.tables._table import MAX_CELLS, Table, check_names
 
-Reader: TypeAlias = Callable[[], Column]
+type Reader = Callable[[], Column]
 
 _MANY_ROWS = 4 * MAX_CELLS
 _FIRST_ROWS = 10_000
@@ -90,7 +90,7 @@ class MemoryTable(Table):
 
         return self.remember(("group of rows", groups), locate)
 
-    def take(self, rows: Ints, counts: Counts | None = None) -> "MemoryTable":
+    def take(self, rows: Ints, counts: Counts | None = None) -> MemoryTable:
         """The rows at these positions, standing for `counts` if given."""
         if counts is None and self._counts is not None:
             counts = self._counts[rows]
@@ -98,21 +98,21 @@ class MemoryTable(Table):
         ranks = None if self._cluster_ranks is None else self._cluster_ranks[rows]
         return MemoryTable(readers, len(rows), counts, self._hidden, ranks)
 
-    def thinned(self, rows: Ints, stands_for: Floats) -> "MemoryTable":
+    def thinned(self, rows: Ints, stands_for: Floats) -> MemoryTable:
         """A sample of the rows. Its clusters are as large as what it keeps of them."""
         counts = self.counts[rows].rescaled(stands_for)
         if self._cluster_ranks is not None:
             counts = in_clusters(counts, self._cluster_ranks[rows])
         return self.take(rows, counts)
 
-    def clustered(self, column: str) -> "MemoryTable":
+    def clustered(self, column: str) -> MemoryTable:
         """The same rows, where those that share a value of `column` count as one observation."""
         [name] = self.resolve(column)
         ranks = cluster_ranks(self.column(name))
         counts = in_clusters(self.counts, ranks)
         return MemoryTable(self._readers, self.n_rows, counts, self._hidden | {name}, ranks)
 
-    def narrow(self, columns: Sequence[str]) -> "MemoryTable":
+    def narrow(self, columns: Sequence[str]) -> MemoryTable:
         if self.n_rows < _MANY_ROWS or self.is_clustered:
             return self
         return self.remember(("narrow", frozenset(columns)), partial(self._narrow, columns))
@@ -164,7 +164,7 @@ class MemoryTable(Table):
 
     def sample(
         self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
-    ) -> "MemoryTable":
+    ) -> MemoryTable:
         if self.n_rows <= size:
             return self
         group = np.zeros(self.n_rows, np.intp) if groups is None else self.group_of_rows(groups)
@@ -189,10 +189,10 @@ class MemoryTable(Table):
         stands_for = np.maximum(ratio(sizes, kept)[group[rows]] / pulls[rows], 1)
         return self.thinned(rows, stands_for)
 
-    def complete(self, columns: Sequence[str]) -> "MemoryTable":
+    def complete(self, columns: Sequence[str]) -> MemoryTable:
         return self.remember(("complete", frozenset(columns)), partial(self._complete, columns))
 
-    def _narrow(self, columns: Sequence[str]) -> "MemoryTable":
+    def _narrow(self, columns: Sequence[str]) -> MemoryTable:
         """One row for each combination of values, if they are few, as an engine would give."""
         read = [self.column(name) for name in columns]
         first = (column.take(np.arange(_FIRST_ROWS)).stored_factors[1] for column in read)
@@ -206,7 +206,7 @@ class MemoryTable(Table):
         readers = {column.name: partial(column.take, member) for column in read}
         return MemoryTable(readers, len(member), self._tally(cell, (len(member),)))
 
-    def _complete(self, columns: Sequence[str]) -> "MemoryTable":
+    def _complete(self, columns: Sequence[str]) -> MemoryTable:
         present = np.ones(self.n_rows, bool)
         for name in columns:
             if self.column(name).kind == "category":
@@ -244,7 +244,9 @@ class MemoryTable(Table):
     def _tally(self, index: Ints, shape: tuple[int, ...]) -> Counts:
         if self._counts is not None:
             return self._counts.gather(index, shape)
-        return Counts.of_rows(np.bincount(index, minlength=np.prod(shape)).reshape(shape) + 0.0)
+        return Counts.of_rows(
+            np.bincount(index, minlength=np.prod(shape)).reshape(shape).astype(float)
+        )
 
     def _moments(self, groups: Groups, profile: Profile) -> Moments:
         group, n_groups = self.group_of_rows(groups), len(groups)

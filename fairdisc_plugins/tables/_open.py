@@ -80,7 +80,7 @@ def load_rows(source: SqlSource) -> pd.DataFrame:
     return database_engine(source).load()
 
 
-def _open_engine(data: Any) -> "Engine | None":
+def _open_engine(data: Any) -> Engine | None:
     for is_its_data, module, opener in _ENGINES:
         if is_its_data(data):
             # Imported here, so that no work waits for an engine that it does not use.

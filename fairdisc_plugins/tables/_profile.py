@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairdisc_plugins._utils.arrays import Floats
 
-Kind: TypeAlias = Literal["category", "number", "date"]
+Kind = Literal["category", "number", "date"]
 
 FEW_VALUES = 20
 """A numeric column with at most this many values is a category."""

@@ -36,7 +36,7 @@ def recorded_sql() -> Iterator[list[str]]:
         _RECORDS.reset(token)
 
 
-def record_sql(statement: Any, dialect: "Dialect") -> None:
+def record_sql(statement: Any, dialect: Dialect) -> None:
     """Call it just before a statement is sent. Plain text is kept whole, so it must be our own."""
     if records := _RECORDS.get():
         from fairdisc_plugins.tables._engines._masking import without_values

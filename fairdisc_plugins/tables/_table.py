@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from fairdisc_plugins.tables._scorer import Scorer
 if TYPE_CHECKING:
     from fairdisc_plugins.tables._memory import MemoryTable
 
-Answer = TypeVar("Answer")
 
 MAX_COLUMNS = 5000
 """The most columns that are scanned, audited or read from a file."""
@@ -103,7 +102,7 @@ class Table(ABC):
     @abstractmethod
     def sample(
         self, columns: Sequence[str], size: int, seed: int, groups: Groups | None = None
-    ) -> "MemoryTable":
+    ) -> MemoryTable:
         """About `size` rows, or all if there are no more, weighted to stand for the whole table.
 
         With `groups`, small groups are kept whole and only large ones are thinned. Clusters come
@@ -111,10 +110,10 @@ class Table(ABC):
         """
 
     @abstractmethod
-    def complete(self, columns: Sequence[str]) -> "Table":
+    def complete(self, columns: Sequence[str]) -> Table:
         """The rows that have a value in every one of `columns`."""
 
-    def narrow(self, columns: Sequence[str]) -> "Table":
+    def narrow(self, columns: Sequence[str]) -> Table:
         """A table that answers as this one does about `columns`, perhaps at less cost.
 
         Name the group columns first.
@@ -165,7 +164,7 @@ class Table(ABC):
         running = np.cumsum(profile.weights)
         return float(profile.values[np.searchsorted(running[:-1], share * running[-1])])
 
-    def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
+    def remember[Answer](self, key: Hashable, work: Callable[[], Answer]) -> Answer:
         """Do `work` once for each key, so that all who hold this table share counts and fits."""
         if key not in self._answers:
             self._answers[key] = work()

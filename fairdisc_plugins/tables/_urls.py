@@ -24,12 +24,12 @@ _PLUGINS = {
 """The module that each of these needs, and the extra that has it."""
 
 
-def parse_url(location: "str | URL") -> "URL":
+def parse_url(location: str | URL) -> URL:
     import sqlalchemy as sa
 
     try:
         url = sa.make_url(location)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise DefinitionError(
             "The database's URL is not of the form postgresql://user:password@host/name."
         ) from None
@@ -39,7 +39,7 @@ def parse_url(location: "str | URL") -> "URL":
     return url
 
 
-def connection_url(location: "str | URL") -> "URL":
+def connection_url(location: str | URL) -> URL:
     """The URL, with whichever driver is installed if it names none."""
     url = parse_url(location)
     name = "postgresql" if url.drivername == "postgres" else url.drivername
@@ -52,12 +52,12 @@ def connection_url(location: "str | URL") -> "URL":
     return url.set(drivername=f"{name}+{driver.lower()}")
 
 
-def secrets_in(url: "URL") -> list[str]:
+def secrets_in(url: URL) -> list[str]:
     """A key or a token may be among the options."""
     return [url.password or "", *(x for values in url.normalized_query.values() for x in values)]
 
 
-def database_file(url: "URL") -> Path | None:
+def database_file(url: URL) -> Path | None:
     """Where an embedded database is kept."""
     name = url.database or ":memory:"
     is_file = url.get_backend_name() in ("sqlite", "duckdb")

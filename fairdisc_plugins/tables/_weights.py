@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fairdisc_plugins._utils.arrays import Floats
 from fairdisc_plugins._utils.wording import argument
 from fairdisc_plugins.errors import DataError
 
-WeightType: TypeAlias = Literal["sampling", "frequency"]
+WeightType = Literal["sampling", "frequency"]
 
 _LARGEST_COUNT = 1e12
 """No row stands for more rows than this, and far past it every float is a whole number."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import EllipsisType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from fairdisc_plugins.verdicts._evidence import Evidence
 from fairdisc_plugins.verdicts._rows_needed import round_up
 from fairdisc_plugins.verdicts._verdict import Finding, Verdict
 
-FailWhen: TypeAlias = Literal["beyond_chance", "proven"]
+FailWhen = Literal["beyond_chance", "proven"]
 
 _FINDINGS_KEPT, _MOST_NAMED = 10, 200
 

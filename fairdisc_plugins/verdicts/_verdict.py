@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Status: TypeAlias = Literal["pass", "inconclusive", "fail", "unchecked"]
-Finding: TypeAlias = Mapping[str, Any]
+Status = Literal["pass", "inconclusive", "fail", "unchecked"]
+type Finding = Mapping[str, Any]
 """`label`, `value`, `low`, `high`, `p_value` and `verdict`, with the names of what is compared."""
 
 STATUS_WORDS: dict[Status, str] = {

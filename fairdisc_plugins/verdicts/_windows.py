@@ -7,7 +7,7 @@ window, the longest that holds no failure, and so needs only the promise of one 
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _GONE_AFTER = 27
 """A failing group that so many batches have not compared no longer blocks."""
 _MOST_MATCHED = 2000
 
-EvidenceOf: TypeAlias = Callable[[int, int], Evidence | None]
+type EvidenceOf = Callable[[int, int], Evidence | None]
 """The evidence of a slice of the batches, newest first; None if they are too small to judge."""
 
 

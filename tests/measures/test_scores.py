@@ -34,7 +34,7 @@ def test_weighted_auc_and_calibration_are_scikit_learns():
     own = frame[frame["group"] == "a"]
     auc = score_gaps(frame, **SCORE, weights="w").by_group.loc["a", "auc"]
     assert auc == pytest.approx(roc_auc_score(own["y"], own["score"], sample_weight=own["w"]))
-    rates, scores = calibration_curve(own["y"], own["score"], n_bins=10)
+    rates, scores = calibration_curve(own["y"], own["score"], n_bins=10, strategy="uniform")
     error = np.average(np.abs(rates - scores), weights=np.histogram(own["score"], 6, (0.2, 0.8))[0])
     assert score_gaps(frame, **SCORE).by_group.loc["a", "calibration"] == pytest.approx(error)
 

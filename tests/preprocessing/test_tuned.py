@@ -174,7 +174,7 @@ def test_a_searchs_own_fits_are_scikit_learns(seed, scale, favorable):
 
 def test_a_default_classifier_keeps_the_settings_that_it_was_given():
     X, y = made_up(2000)
-    flat = default_classifier().set_params(C=1e-9)
+    flat = default_classifier().set_params(alpha=1e9)
     usual, constant = (removal_path(X, y, sensitive="g", estimator=x) for x in (None, flat))
     assert constant["demographic_parity"].max() == 0 < usual["demographic_parity"].max()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from fairdisc_plugins import latent
 from fairdisc_plugins._utils.estimators import as_seed
@@ -12,7 +12,7 @@ from fairdisc_plugins.latent import LatentClasses, Settings
 from fairdisc_plugins.measures.discrepancy._clusterer import Clusterer
 from fairdisc_plugins.tables import MAX_CELLS, Coding, Counts, Groups, Table
 
-Fitted: TypeAlias = LatentClasses | Clusterer
+Fitted = LatentClasses | Clusterer
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ClassModel:
     options: Mapping[str, Any]
 
     @classmethod
-    def of(cls, model: Any, random_state: Any, **options: Any) -> "ClassModel":
+    def of(cls, model: Any, random_state: Any, **options: Any) -> ClassModel:
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(model, str | Mapping):
             model = LatentClasses.from_json(model)
@@ -108,6 +108,6 @@ def _is_fitted(model: Any) -> bool:
 
     try:
         check_is_fitted(model)
-    except (AttributeError, NotFittedError, TypeError):
+    except AttributeError, NotFittedError, TypeError:
         return False
     return True

@@ -76,7 +76,7 @@ class Clusterer:
             shares = np.asarray(self.estimator.predict_proba(features))
             return counts.spread(group, shares, len(groups))
         classes = np.unique(np.asarray(self.estimator.predict(features)), return_inverse=True)[1]
-        n_classes = classes.max() + 1
+        n_classes = int(classes.max()) + 1
         return counts.gather(group * n_classes + classes, (len(groups), n_classes))
 
     def _inputs(self, table: Table, groups: Groups) -> tuple[Ints, Any, Counts]:

@@ -100,7 +100,7 @@ def notes_on_unseen(model: LatentClasses, rows: IndicatorRows) -> list[str]:
     return unseen_notes(model, rows.table) if may_have_any else []
 
 
-def highest_share(share: Floats, size: Floats, level: float) -> Floats:
+def highest_share(share: Floats | float, size: Floats, level: float) -> Floats:
     """Clopper and Pearson's upper bound on a share of `size` effective rows."""
     rest = size * (1 - share)
     return np.where(rest > 1e-9, betaincinv(size * share + 1, np.maximum(rest, 1e-9), 1 - level), 1)

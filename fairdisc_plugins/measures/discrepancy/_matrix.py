@@ -33,7 +33,7 @@ def discrepancy_matrix(shares: Any, *, distance: Distance = "cosine") -> pd.Data
         frame = frame.set_index(frame.columns[0])
     try:
         amounts = frame.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError("The shares must be numbers.") from None
     if amounts.size == 0:
         raise DataError("The table of shares is empty.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ from fairdisc_plugins.verdicts import (
     refuse_metric,
 )
 
-Assignment: TypeAlias = Literal["hard", "soft"]
+Assignment = Literal["hard", "soft"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +70,7 @@ class DiscrepancyResult(Judged, Plottable):
         return pd.DataFrame(self.class_counts.shares, index=self.groups.index, columns=classes)
 
     @cached_property
-    def sizes(self) -> "pd.Series[float]":
+    def sizes(self) -> pd.Series[float]:
         """Each group's rows."""
         return pd.Series(self.groups.counts.rows, index=self.groups.index, name="rows")
 
@@ -81,7 +81,7 @@ class DiscrepancyResult(Judged, Plottable):
         return discrepancy_matrix(shares, distance=self.distance)
 
     @property
-    def average(self) -> "pd.Series[float]":
+    def average(self) -> pd.Series[float]:
         """The paper's AVG: each row's mean, the zero on the diagonal included."""
         return self.matrix.mean(axis=1).rename("average")
 
@@ -90,7 +90,7 @@ class DiscrepancyResult(Judged, Plottable):
         return float(self._classes.observed[0].max())
 
     @cached_property
-    def indicators(self) -> "pd.Series[float]":
+    def indicators(self) -> pd.Series[float]:
         """Each indicator's own largest discrepancy, largest first."""
         largest = {
             name: max(part.values.max(initial=0.0) for part in parts)
@@ -111,7 +111,7 @@ class DiscrepancyResult(Judged, Plottable):
         return float(max([self.class_value, *self.indicators]))
 
     @cached_property
-    def by_class_count(self) -> "pd.Series[float]":
+    def by_class_count(self) -> pd.Series[float]:
         """`max` at each class count that the fit tried."""
         sizes = pd.Index(list(self._classes.tables), name="n_components")
         return pd.Series(self._classes.observed.max(axis=1), sizes, name="discrepancy").sort_index()

@@ -55,7 +55,7 @@ class Baseline:
         return cls(group_discrepancy(data, **options))
 
     @classmethod
-    def read(cls, baseline: "Baseline | DiscrepancyResult | str | Mapping[str, Any]") -> "Baseline":
+    def read(cls, baseline: Baseline | DiscrepancyResult | str | Mapping[str, Any]) -> Baseline:
         """Accept a baseline in any of its forms."""
         if isinstance(baseline, DiscrepancyResult):
             return cls(baseline)

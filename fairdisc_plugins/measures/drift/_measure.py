@@ -53,7 +53,7 @@ def discrepancy_drift(
     table, groups = rows.table, MatchedGroups(before.groups, rows.groups)
 
     profiles = table.profiles(table.resolve([coding.column for coding in before.level_counts]))
-    found = rows.count_levels(list(map(finer_coding, before.level_counts, profiles)))
+    found = rows.count_levels(list(map(finer_coding, before.level_counts, profiles, strict=True)))
     dropped = None
     if None in found.left_out:
         nobody = before.groups.counts.map(np.zeros_like)

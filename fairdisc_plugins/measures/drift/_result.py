@@ -56,7 +56,7 @@ class DriftResult(Judged, Plottable):
         return pd.DataFrame(rises, index=index, columns=index)
 
     @cached_property
-    def indicators(self) -> "pd.Series[float]":
+    def indicators(self) -> pd.Series[float]:
         """Each indicator's own largest rise, less what noise adds to either side, largest first."""
         largest = {
             x.finer.column: max((p.values.max() for p in x.comparisons if len(p.values)), default=0)

@@ -158,7 +158,7 @@ def _count_levels(
     return [levels for tables in found for levels in tables]
 
 
-def _carriers(auc: Auc, source: list[FoldModel] | str) -> "pd.Series[float]":
+def _carriers(auc: Auc, source: list[FoldModel] | str) -> pd.Series[float]:
     if isinstance(source, str):
         drops = pd.Series([auc.value - 0.5], [source])
     elif source:

@@ -45,7 +45,7 @@ class Leak(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeakageResult(Plottable, Judged):
-    columns: "pd.Series[float]"
+    columns: pd.Series[float]
     """The columns that carry the leak which `auc` reports, by the AUC lost when each is shuffled.
     It is empty if chance explains that leak."""
     groupings: list[ComparedGroups]

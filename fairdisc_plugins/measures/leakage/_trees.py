@@ -5,7 +5,7 @@ Its fixed costs are many times the work of a small fit, and a scan makes hundred
 """
 
 import math
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints
 from fairdisc_plugins._utils.compile import kernel, step
 
-Features: TypeAlias = NDArray[np.uint8]
+type Features = NDArray[np.uint8]
 """Features x rows."""
-Records: TypeAlias = NDArray[Any]
+type Records = NDArray[Any]
 
 LEARNING_RATE, L2_PENALTY = 0.3, 1.0
 _LEAST_CURVATURE = 1e-3

@@ -82,7 +82,7 @@ class Pairs:
         """False where the value would tell of single people."""
         return np.asarray((self.matched_rows >= np.clip(self.rows, 1, MIN_NAMED_ROWS)).all(axis=0))
 
-    def chosen(self, flags: Flags) -> "Pairs":
+    def chosen(self, flags: Flags) -> Pairs:
         return Pairs(self.groups, self.sums, self.gap_of, self.first[flags], self.second[flags])
 
     def apart(self, least_share: float, common: str) -> list[str]:

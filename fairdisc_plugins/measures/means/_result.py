@@ -62,7 +62,7 @@ class MeanGaps(Judged, Plottable):
         return self.strata != [()]
 
     @property
-    def means(self) -> "pd.Series[float]":
+    def means(self) -> pd.Series[float]:
         return pd.Series(means_of(self._totals), index=self.groups.index, name="mean")
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from fairdisc_plugins.stats.contrast import Contrast
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Coding, Counts
 from fairdisc_plugins.verdicts import Blanks
 
-Value: TypeAlias = Callable[[Floats, Floats, Ints], Floats]
+type Value = Callable[[Floats, Floats, Ints], Floats]
 """A comparison's value, from its two groups' weights (pairs x ... x labels) and its places."""
 
 _WORTH_FILLING, _UNEVEN_STRATA = 0.5, 0.02

@@ -1,8 +1,8 @@
 """The rates by which a classifier is compared between groups."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-GapMetric: TypeAlias = Literal[
+GapMetric = Literal[
     "demographic_parity",
     "equal_opportunity",
     "false_positive_rate",

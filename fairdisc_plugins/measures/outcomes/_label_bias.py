@@ -53,7 +53,7 @@ class LabelBias(Judged, Plottable):
         parts = [pd.DataFrame(self._metrics(a, d)) for a, d in pair_batches(first, second, width)]
         return pd.concat(parts).set_axis(index)
 
-    def summary(self) -> "pd.Series[float]":
+    def summary(self) -> pd.Series[float]:
         """Each metric's largest size over the pairs."""
         return self.pairs.abs().max()
 

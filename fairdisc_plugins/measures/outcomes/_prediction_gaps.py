@@ -142,7 +142,7 @@ class PredictionGaps(Judged, Plottable):
             return float(np.min(list(map(rate_ratio, tables))))
         return float(np.max(list(map(rate_gap, tables))))
 
-    def summary(self) -> "pd.Series[float]":
+    def summary(self) -> pd.Series[float]:
         names = ["accuracy", "selection_rate", "parity_difference", "parity_ratio"]
         names += ["tpr_gap", "tnr_gap", "fpr_gap", "equalized_odds"]
         return pd.Series({name: getattr(self, name) for name in names}, dtype=float)

@@ -34,7 +34,7 @@ class RatePairs:
     first: Ints
     second: Ints
 
-    def __getitem__(self, chosen: Flags) -> "RatePairs":
+    def __getitem__(self, chosen: Flags) -> RatePairs:
         return RatePairs(self.counts, self.first[chosen], self.second[chosen])
 
     @property

@@ -68,7 +68,7 @@ class OutcomeRates(Judged, Plottable):
     notes: list[str]
     by_stratum: Counts | None = None
     """Groups x strata x (unfavourable, favourable)."""
-    by_column: "dict[str, OutcomeRates]" = field(default_factory=dict)
+    by_column: dict[str, OutcomeRates] = field(default_factory=dict)
     """Where the groups are intersections, the same for each of their columns alone."""
     compare_adverse: bool = True
     unjudged: Sequence[str] = ()
@@ -85,12 +85,12 @@ class OutcomeRates(Judged, Plottable):
         return BlankCells(self.outcomes.coding.column, known, split[:, 2:])
 
     @property
-    def sizes(self) -> "pd.Series[float]":
+    def sizes(self) -> pd.Series[float]:
         """Each group's rows that have an outcome."""
         return pd.Series(self.blanks.known.rows[:, 0], index=self.groups.index, name="rows")
 
     @property
-    def rates(self) -> "pd.Series[float]":
+    def rates(self) -> pd.Series[float]:
         return pd.Series(rates_of(self.two_way), index=self.groups.index, name="rate")
 
     @property

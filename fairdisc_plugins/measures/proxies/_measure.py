@@ -117,7 +117,7 @@ class ProxyResult(Plottable, Judged):
         )
 
     @cached_property
-    def scores(self) -> "pd.Series[float]":
+    def scores(self) -> pd.Series[float]:
         """Each column's highest score against any sensitive group, highest first."""
         return self.findings.drop_duplicates("column").set_index("column")["value"].rename("score")
 
@@ -220,7 +220,7 @@ def find_proxies(
     groupings = list(map(ScannedGroups.of, find_each_grouping(table, names, group_bins)))
 
     codings = [choose_coding(profile, SCAN_BINS) for profile in profiles]
-    scanned = list(map(Scanned, profiles, codings))
+    scanned = list(map(Scanned, profiles, codings, strict=True))
     scores: list[Score] = []
     for groups in groupings:
         if method == "pearson":

@@ -29,7 +29,8 @@ def find_near_duplicates(table: Table, codings: Sequence[Coding], seed: int) -> 
     n_levels = np.array([len(levels) for _, levels in factors], np.intp)
     phi_squared = phi_squared_of_pairs(codes, n_levels, sample.counts.shares)
     n = np.round(sample.counts.sum().effective, 6)
-    v = corrected_cramers_v(phi_squared, n_levels[first] + 0.0, n_levels[second] + 0.0, n)
+    sizes = n_levels.astype(float)
+    v = corrected_cramers_v(phi_squared, sizes[first], sizes[second], n)
     close = np.flatnonzero(v >= NEAR_DUPLICATE)
     close = close[np.argsort(-v[close], kind="stable")]
     pairs = {"column_a": columns[first[close]], "column_b": columns[second[close]], "v": v[close]}

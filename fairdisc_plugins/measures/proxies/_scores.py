@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from fairdisc_plugins.tables import (
     Table,
 )
 
-ProxyMethod: TypeAlias = Literal["balanced", "cramers_v", "pearson"]
+ProxyMethod = Literal["balanced", "cramers_v", "pearson"]
 
 _HINT_OF_CODES = 0.005
 _COLUMN_BATCH, _CELL_BATCH = 64, 2**15
@@ -214,7 +214,7 @@ def _moments_of_all(
     crosstabs = table.crosstabs(groups, [column.coding for column in labelled])
     for column, counts in zip(labelled, crosstabs, strict=True):
         known = counts[:, :-2]
-        codes, total = np.arange(known.rows.shape[1]) + 0.0, known.sum(axis=0)
+        codes, total = np.arange(known.rows.shape[1], dtype=float), known.sum(axis=0)
         moments = Moments(known.sum(axis=1), known.weight @ codes, known.weight @ codes**2)
         yield column, moments, Tails.of(codes, total.weight, total.rows)
 

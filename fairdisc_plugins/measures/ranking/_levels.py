@@ -67,7 +67,7 @@ class ColumnLevels:
             bool(whole[:-1][is_large[:-1]].sum() > whole.sum() / 2),
         )
 
-    def by_blanks(self) -> "ColumnLevels":
+    def by_blanks(self) -> ColumnLevels:
         """The same levels, where the outcome compared is whether there is one."""
         merge = np.array([[1.0, 0, 0], [1, 0, 0], [0, 1, 0]])
         own, rest = (side.map(lambda x: x @ merge) for side in (self.own, self.rest))
@@ -87,7 +87,9 @@ class ColumnLevels:
     def ratios_if_filled(self) -> Floats:
         """The largest ratio that each level could have, whatever the blank outcomes are."""
         own, rest = ([_filled(side, k) for k in (0, 1)] for side in (self.own, self.rest))
-        return np.asarray(np.hstack(list(map(_told_ratios, own, rest[::-1]))).max(axis=1))
+        return np.asarray(
+            np.hstack(list(map(_told_ratios, own, rest[::-1], strict=True))).max(axis=1)
+        )
 
     def _bounds(self, places: Ints, levels: Floats) -> tuple[Floats, Floats]:
         both, first = self.own[places], np.arange(len(places))

@@ -58,7 +58,9 @@ class Screen:
         columns = [
             ColumnLevels.of(column, counts.map(lambda values: values.T @ sides), min_level_rows)
             for column, counts in zip(
-                map(Scanned, profiles, codings), table.crosstabs(by_outcome, codings), strict=True
+                map(Scanned, profiles, codings, strict=True),
+                table.crosstabs(by_outcome, codings),
+                strict=True,
             )
         ]
         return cls(target, by_outcome.counts.map(lambda values: values @ sides), columns, limits)

@@ -26,7 +26,7 @@ def count_auc(
         bins = Bins.at_quantiles(profile, _FINE_BINS)
         joint = table.joint_counts(found, [truth.coding, bins])[..., : bins.missing_code]
         group, outcome, place = np.nonzero(joint.rows)
-        values, counts = place + 0.0, joint[group, outcome, place]
+        values, counts = place.astype(float), joint[group, outcome, place]
         is_mixed = (np.bincount(bins.encode(profile.values), minlength=bins.n_codes) != 1)[place]
 
     group = np.where(truth.is_known[outcome] & ~np.isnan(values), groups.places[group], -1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,8 @@ from fairdisc_plugins.stats.rates import lower_over_higher, rates_of
 from fairdisc_plugins.tables import MIN_NAMED_ROWS, Counts
 from fairdisc_plugins.verdicts import Comparisons, Description, Evidence, Judged
 
-ScoreMetric: TypeAlias = Literal["scoring_rate", "mean", "auc", "calibration"]
-JudgedMetric: TypeAlias = Literal[ScoreMetric, "scoring_rate_ratio"]
+ScoreMetric = Literal["scoring_rate", "mean", "auc", "calibration"]
+JudgedMetric = Literal[ScoreMetric, "scoring_rate_ratio"]
 
 NO_OUTCOME = 2
 NEED_OUTCOMES = ("auc", "calibration")

@@ -74,9 +74,8 @@ def find_subgroups(
 
     notes = [*notes, *range_notes(space.columns)]
     notes += respelling_notes([*(column.coding for column in space.columns), outcomes.coding])
-    if left_out := round(
-        space.columns[0].groups.counts.rows.sum() - outcomes.rows @ outcomes.is_known
-    ):
+    n_known = float(outcomes.rows @ outcomes.is_known)
+    if left_out := round(space.columns[0].groups.counts.rows.sum() - n_known):
         notes.append(f"This leaves out {counted(left_out, 'row')} with no {quoted(target)}.")
     if cells.is_sample:
         notes.append(

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from fairdisc_plugins.measures.subgroups._conditions import Condition, SearchedC
 
 MOST_CONDITIONS = 3
 
-ColumnSet: TypeAlias = tuple[int, ...]
+type ColumnSet = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)

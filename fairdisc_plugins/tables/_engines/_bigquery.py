@@ -81,7 +81,9 @@ class BigQuery(PatternDialect):
 
     def _listed(self, rows: Sequence[Sequence[str]], names: Sequence[str]) -> str:
         """Hundreds of SELECTs in a union could make a statement too complex to plan."""
-        structs = (f"STRUCT({', '.join(map('{} AS {}'.format, row, names))})" for row in rows)
+        structs = (
+            f"STRUCT({', '.join(map('{} AS {}'.format, row, names, strict=True))})" for row in rows
+        )
         return f"UNNEST([{', '.join(structs)}])"
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -23,8 +23,8 @@ from fairdisc_plugins.tables._values import (
     parse,
 )
 
-Sql: TypeAlias = sa.ColumnElement[Any]
-Storage: TypeAlias = Literal[
+type Sql = sa.ColumnElement[Any]
+Storage = Literal[
     "text",
     "other",
     "nested",
@@ -208,7 +208,7 @@ class Dialect(ABC):
             values = ", ".join(f"({', '.join(row)})" for row in rows)
             named = f" ({', '.join(names)})" if self.takes_column_names else ""
             return f"(VALUES {values}) AS listed{named}"
-        first = list(map("{} AS {}".format, rows[0], names))
+        first = list(map("{} AS {}".format, rows[0], names, strict=True))
         selects = (f"SELECT {', '.join(row)}" for row in [first, *rows[1:]])
         return f"({' UNION ALL '.join(selects)}) AS listed"
 

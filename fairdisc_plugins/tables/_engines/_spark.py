@@ -92,7 +92,7 @@ class SparkEngine(Engine):
             super().__init__(frame.columns)
             self._types = [field.dataType.typeName() for field in frame.schema]
             names = [source_column(j).name for j in range(len(self.names))]
-            columns = map(_in_binary, names, frame.schema)
+            columns = map(_in_binary, names, frame.schema, strict=True)
             # Dropping a view drops any cache of the same plan. One more column makes this plan
             # differ from the user's.
             self._frame = frame.toDF(*names).selectExpr(*columns, "0 AS spare")

@@ -63,7 +63,7 @@ def are_only_words(totals: Sequence[float]) -> bool:
 
 
 def read_in_engine(
-    rows: "EngineRows",
+    rows: EngineRows,
     name: str,
     totals: Sequence[float] | None = None,
     distinct: int = 0,
@@ -105,7 +105,7 @@ def read_in_engine(
     return replace(reading, is_plain=reading.decimal == ".") if forms & _PLAIN else reading
 
 
-def _count_forms(rows: "EngineRows", text: Sql, options: ValueOptions) -> dict[Form, int]:
+def _count_forms(rows: EngineRows, text: Sql, options: ValueOptions) -> dict[Form, int]:
     values = sa.select(text.label("x")).where(text.is_not(None)).distinct().subquery()
     each = sa.select(rows.dialect.form(values.c.x, options.date_format).label("f")).subquery()
     columns: list[Sql] = [each.c.f, rows.dialect.count().label("n")]

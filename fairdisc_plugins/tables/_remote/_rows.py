@@ -322,7 +322,7 @@ def sums_in(found: pa.Table, name: str) -> Floats:
     return floats(found[name].cast(pa.float64(), safe=False).fill_null(0.0))
 
 
-def _integers(values: pa.ChunkedArray) -> "pd.Series[Any]":
+def _integers(values: pa.ChunkedArray) -> pd.Series[Any]:
     """As doubles, which is what NULLs would make them, long codes would run together."""
     is_unsigned = not pa.types.is_signed_integer(values.type) and values.null_count < len(values)
     is_unsigned = is_unsigned and pc.max(values).as_py() >= 2**63

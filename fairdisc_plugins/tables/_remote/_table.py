@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import batched
 from typing import Self
 
 import numpy as np
@@ -176,8 +177,7 @@ class RemoteTable(Table):
             else:
                 left.append(profile)
         keys = self._group_keys(groups)
-        for start in range(0, len(left), COLUMNS_AT_ONCE):
-            part = left[start : start + COLUMNS_AT_ONCE]
+        for part in batched(left, COLUMNS_AT_ONCE, strict=False):
             names = [profile.column for profile in part]
             work = partial(sum_moments, self._rows, keys, part)
             cells, summed = self.remember(("moments", *keys.items(), *names), work)
@@ -268,7 +268,7 @@ class RemoteTable(Table):
         """The rows as they are stored, whatever their weights."""
         return int(self._everything.stored_rows.sum())
 
-    def _within(self, scope: Sequence[str]) -> "RemoteTable":
+    def _within(self, scope: Sequence[str]) -> RemoteTable:
         """The same rows. Tallies and samples are shared, and what is estimated from them is not."""
         table = RemoteTable(self._rows, scope)
         table._profiler, table._samples = self._profiler, self._samples

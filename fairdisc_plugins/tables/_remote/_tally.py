@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +17,9 @@ from fairdisc_plugins.tables._engines import Sql, whole
 from fairdisc_plugins.tables._memory import MemoryTable
 from fairdisc_plugins.tables._remote._rows import EngineRows, floats
 
-Edges: TypeAlias = tuple[float, ...] | None
-Keys: TypeAlias = Mapping[str, Edges]
+type Edges = tuple[float, ...] | None
+type Keys = Mapping[str, Edges]
 """The columns to group by: each as it is, or in bins at some edges."""
-Item = TypeVar("Item")
 
 PACK_CELLS = 4096
 """Columns share a GROUP BY while their combinations are this few, and stay in a CPU's cache."""
@@ -64,7 +63,9 @@ def tally_each(rows: EngineRows, requests: Sequence[Request]) -> list[Tally | No
     return [found for scan in progress(scans, "Counting") for found in _scan(rows, scan)]
 
 
-def in_batches(items: Iterable[Item], size: Callable[[Item], int], room: int) -> list[list[Item]]:
+def in_batches[Item](
+    items: Iterable[Item], size: Callable[[Item], int], room: int
+) -> list[list[Item]]:
     """Runs of items whose sizes add up to at most `room`."""
     batches: list[list[Item]] = []
     used = room

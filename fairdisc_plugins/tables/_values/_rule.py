@@ -62,7 +62,7 @@ class Reading:
         if self.refusal:
             raise DataError(self.refusal)
 
-    def when_unique(self) -> "Reading":
+    def when_unique(self) -> Reading:
         """The reading if most values occur once. A key that is scored does no harm, but an
         amount that is set aside hides a proxy."""
         return (
@@ -74,7 +74,7 @@ NESTED = Reading(is_nested=True)
 
 
 def is_serial(
-    ends: Sequence[float], distinct: int, rows: int, is_padded: bool, options: ValueOptions
+    ends: Sequence[float], distinct: int, rows: float, is_padded: bool, options: ValueOptions
 ) -> bool:
     """Whether text that all matches `SERIAL`, with this least and greatest, numbers its rows.
 
