@@ -4,7 +4,6 @@ raises, so that no suite runs or is saved without its gates."""
 import functools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import great_expectations as gx
@@ -32,7 +31,6 @@ try:
     from great_expectations.core.batch import Batch
     from great_expectations.core.batch_spec import RuntimeQueryBatchSpec
     from great_expectations.core.suite_parameters import parse_suite_parameter
-    from great_expectations.data_context.data_context.context_factory import project_manager
     from great_expectations.data_context.store import ExpectationsStore, TupleFilesystemStoreBackend
     from great_expectations.execution_engine import (
         PandasExecutionEngine,
@@ -58,7 +56,7 @@ try:
     _NEEDED = (
         *(BatchExpectation._validate, BatchExpectation._build_evr, gx.ExpectationSuite._store),
         *(ExpectationsStore.serialize, ExpectationsStore.deserialize),
-        *(SuiteValidator.validate_expectation_suite, type(project_manager)._project),
+        *(SuiteValidator.validate_expectation_suite, ExpectationsStore.data_context),
         *(Validator._determine_progress_bars, Validator.graph_validate),
         SqlAlchemyExecutionEngine._build_selectable_from_batch_spec,
     )
@@ -117,11 +115,8 @@ def around_validation(manager: Callable[..., Any]) -> None:
 
 
 def context_of(store: ExpectationsStore) -> Any:
-    """The context that a store belongs to, or None. Older releases know only the current one."""
-    with suppress(gx.exceptions.DataContextRequiredError):
-        if project_manager.get_expectations_store() is store:
-            return project_manager._project
-    return getattr(store, "data_context", None)
+    """The context that a store belongs to, or None."""
+    return store.data_context
 
 
 def is_on_disk(store: ExpectationsStore) -> bool:

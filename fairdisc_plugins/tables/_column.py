@@ -193,7 +193,7 @@ class Column:
         return Profile(self.name, self.kind, values, weights, float(each.sum()), len(values), each)
 
     def _datetimes(self) -> NDArray[np.datetime64]:
-        """In UTC. pandas 2 would go by way of nanoseconds, which cannot hold 9999-12-31."""
+        """In UTC, and never by way of nanoseconds, which cannot hold 9999-12-31."""
         if self.series.dtype.kind == "M":
             return np.asarray(pa.array(self.series), "datetime64[us]")
         index, values = self.series.factorize()

@@ -1,7 +1,6 @@
 """scikit-learn's checks use small random arrays, so the first column is cut into two groups."""
 
 import pytest
-import sklearn
 from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
 
 from fairdisc_plugins.preprocessing import (
@@ -30,8 +29,6 @@ def expected_failures(estimator):
     if estimator.max_gap < 1:
         failures["check_sample_weights_not_overwritten"] = refusal
         failures["check_estimators_pickle"] = "Its groups are its labels, so no gap can be closed."
-    if sklearn.__version__.startswith("1.6."):
-        failures["check_sample_weight_equivalence_on_sparse_data"] = "It passes splits as cv."
     if isinstance(estimator, DebiasedClassifier):
         return failures | {"check_supervised_y_2d": refusal}
     names = ["pipeline_consistency", "transformer_data_not_an_array", "transformer_general"]
