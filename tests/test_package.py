@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import fairdisc_plugins
+from fairdisc_plugins.comparison import Comparison
+from fairdisc_plugins.tables import SqlSource
 
 HEAVY = ["great_expectations", "aif360", "pyspark", "matplotlib", "altair"]
 
@@ -20,6 +23,14 @@ from fairdisc_plugins import LatentClassModel, find_proxies, group_discrepancy, 
 print([name for name in {HEAVY} if name in sys.modules])
 """
     assert python(program).stdout == "[]\n"
+
+
+def test_signatures_that_name_a_framework_can_be_read(adult):
+    rates = fairdisc_plugins.outcome_rates(
+        adult, groups="sex", target="income", favorable_label=">50K"
+    )
+    assert "table" in inspect.signature(SqlSource).parameters
+    assert all("ax" in inspect.signature(x.plot).parameters for x in (rates, Comparison))
 
 
 def test_a_missing_extra_gives_the_install_command():

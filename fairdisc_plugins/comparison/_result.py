@@ -132,7 +132,7 @@ class Comparison:
         score: Score = "accuracy",
         model: str | None = None,
         ax: Any = None,
-    ) -> Figure:
+    ) -> "Figure":
         """A score against a gap, with a panel for each model, or one `model` on `ax`. If there is
         a frontier, a line joins each method's settings."""
         from fairdisc_plugins.comparison._plot import trade_off

@@ -20,7 +20,7 @@ type Kinds = Mapping[str, Callable[..., "Chart"]]
 class Plottable:
     """A result whose plots are in `PLOTS`, in the `_plots.py` beside its class."""
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Figure:
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> "Figure":
         """Draw this result as a Matplotlib figure; see `fairdisc_plugins.report.plot`."""
         return chart_of(self, plots_of(self), kind, **options).to_figure(ax)
 

@@ -28,11 +28,11 @@ class SqlSource:
     SqlSource(table='people')
     """
 
-    database: str | URL | Engine | Connection
+    database: "str | URL | Engine | Connection"
     _: KW_ONLY
-    table: str | FromClause | None = None
+    table: "str | FromClause | None" = None
     schema: str | None = None
-    query: str | SelectBase | TextClause | None = None
+    query: "str | SelectBase | TextClause | None" = None
 
     def __post_init__(self) -> None:
         if (self.table is None) == (self.query is None):
@@ -40,7 +40,7 @@ class SqlSource:
         if self.schema is not None and not isinstance(self.table, str):
             raise DefinitionError("A schema goes only with a table's name.")
 
-    def rows(self) -> FromClause:
+    def rows(self) -> "FromClause":
         """The table or query, to select from with SQLAlchemy."""
         from fairdisc_plugins.tables._engines._queries import rows_of
 
