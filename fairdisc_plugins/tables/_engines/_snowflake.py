@@ -33,6 +33,7 @@ _STORAGE: dict[int, Storage] = {
     13: "boolean",
 }
 """By their places in the connector's `FIELD_TYPES`."""
+_EPOCH = word("DATE '1970-01-01'")
 _NAN = sa.cast(word("'NaN'"), sa.Double)
 
 
@@ -56,7 +57,7 @@ class Snowflake(PatternDialect):
         return sa.case((number != _NAN, super().bin(number, edges)))
 
     def draw(self, values: Sequence[Sql], seed: int) -> Sql:
-        return func.bitand(func.hash(whole(seed), *values), whole(DRAWS - 1))
+        return func.mod(func.abs(func.hash(whole(seed), *values)), whole(DRAWS))
 
     def all_bits(self, bit: Sql) -> Sql:
         return func.bitor_agg(bit)
@@ -78,10 +79,8 @@ class Snowflake(PatternDialect):
         return func.regexp_replace(text, self.text(pattern), self.text(new))
 
     def month_start(self, year: Sql, month: Sql) -> Sql:
-        start = func.date_from_parts(
-            sa.cast(year, sa.Integer), sa.cast(month, sa.Integer), whole(1)
-        )
-        return func.datediff(word("day"), word("DATE '1970-01-01'"), start)
+        months = sa.cast((year - whole(1970)) * whole(12) + month - whole(1), sa.Integer)
+        return func.datediff(word("day"), _EPOCH, func.dateadd(word("month"), months, _EPOCH))
 
     def iso_microseconds(self, text: Sql) -> Sql:
         return self.microseconds(text, "date")

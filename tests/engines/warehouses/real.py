@@ -64,7 +64,8 @@ class Snowflake(Warehouse):
             "port": port,
             "protocol": "http",
             # The connector would try again for ever when fakesnow cannot answer.
-            "network_timeout": 30,
+            "query_timeout": 60,
+            "request_timeout": 60,
             "platform_detection_timeout_seconds": 0.0,
             "log_imported_packages_in_telemetry": False,
             "session_parameters": {
@@ -83,12 +84,16 @@ class Snowflake(Warehouse):
 
     def write(self, table, name):
         """As Snowflake does, it keeps a name that needs no quotes in capitals."""
-        from fakesnow.server import shared_fs
-
-        names = list(map(self.engine.dialect.denormalize_name, table.column_names))
-        with shared_fs.duck_conn.cursor() as cursor:
-            cursor.register("given", table.rename_columns(names))
-            cursor.execute(f"CREATE TABLE HR.PUBLIC.{name.upper()} AS FROM given")
+        places = [f"C{j}" for j in range(table.num_columns)]
+        pyarrow.parquet.write_table(table.rename_columns(places), path := self.folder / name)
+        names = (
+            self.engine.dialect.denormalize_name(x).replace('"', '""') for x in table.column_names
+        )
+        columns = ", ".join(map('{} AS "{}"'.format, places, names, strict=True))
+        # fakesnow hands a function that it does not know to DuckDB.
+        statement = f"CREATE TABLE {name} AS SELECT {columns} FROM read_parquet('{path}')"
+        with self.engine.begin() as connection:
+            connection.connection.cursor().execute(statement)
 
 
 @contextmanager
