@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.trust.scans import SCENARIOS
 from benchmarks.trust.simulation import Cell, simulate
@@ -51,6 +52,17 @@ def test_the_promises_at_the_threshold(scenario):
 def test_a_small_batch_of_many_weak_columns_is_no_pass():
     [scenario] = [s for s in SCENARIOS if "twenty" in s.name]
     assert not simulate(Cell(scenario, 1.1, 200), 8)["pass"]
+
+
+def test_the_bound_on_many_bell_shaped_columns_covers_their_plain_sum(rng):
+    """At a level of one half the bound is its estimate, which ranks alone put 0.003 too low."""
+    group, gaps = np.arange(20_000) % 2, []
+    for _ in range(3):
+        columns = rng.normal(size=(len(group), 20)) + 0.17 * group[:, None]
+        found = sensitive_leakage(pd.DataFrame(columns).assign(group=group), sensitive="group")
+        _, [middle] = found.evidence().comparisons[0].bounds(np.array([0]), np.array([0.5]))
+        gaps.append(middle - roc_auc_score(group, columns.sum(axis=1)))
+    assert np.mean(gaps) > -0.0015
 
 
 @each_gate

@@ -4,7 +4,7 @@ A small batch teaches the trees too little, so their own AUC cannot prove a pass
 no learning: the best order of one column's levels, and the best weighted sum of all columns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +18,9 @@ from fairdisc_plugins.stats.auc import auc_bounds, auc_of, best_aucs, pair_size
 from fairdisc_plugins.tables import Counts
 
 _BLOCK, _MOST_VALUES = 200, 20_000_000
+
+type Recoding = Mapping[int, Floats]
+"""For some features, what stands for each code."""
 
 
 class Ceilings(NamedTuple):
@@ -39,12 +42,20 @@ class Ceilings(NamedTuple):
         return cls(best_aucs(own, rest), size, np.full(len(size), 0.25), np.array(strength))
 
     @classmethod
-    def of_sum(cls, rows: LearningRows, sides: Sequence[Ints]) -> Self:
+    def of_sums(cls, rows: LearningRows, sides: Sequence[Ints]) -> list[Self]:
+        """Of ranks, and of normal scores, as ranks lose part of a shift in a bell-shaped column."""
+        is_spread = rows.has_levels & (rows.sizes <= MANY_LEVELS)
+        has_ranks = (rows.is_ordered & ~is_spread).any()
+        recodings = [{}, rows.normal_scores] if has_ranks else [{}]
+        return [cls._of_sum(rows, sides, is_spread, recoding) for recoding in recodings]
+
+    @classmethod
+    def _of_sum(
+        cls, rows: LearningRows, sides: Sequence[Ints], is_spread: Flags, recoding: Recoding
+    ) -> Self:
         """By least squares. Many features are fitted in blocks whose R² are added, which can
         count a leak twice, and keeps the cost in step with their number."""
-        sizes = rows.sizes
-        is_spread = rows.has_levels & (sizes <= MANY_LEVELS)
-        width = int(rows.is_ordered.sum() + sizes[is_spread].sum())
+        width = int(rows.is_ordered.sum() + rows.sizes[is_spread].sum())
         step = sum(map(len, sides)) * width // _MOST_VALUES + 1
         sides = [side[:: min(step, len(side) // 500 + 1)] for side in sides]
         counts, used = [rows.counts(side) for side in sides], np.concatenate(sides)
@@ -55,7 +66,8 @@ class Ceilings(NamedTuple):
         target = (own - n_own / n) * roots / np.sqrt(balance)
 
         square, floors, scores = 0.0, [0.0], np.zeros(len(used))
-        for block in _blocks(rows, used, is_spread, int(np.clip(len(used) // 4, 1, _BLOCK))):
+        most = int(np.clip(len(used) // 4, 1, _BLOCK))
+        for block in _blocks(rows, used, is_spread, recoding, most):
             block = (block - (block @ shares)[:, None]) * roots
             block = ratio(block, np.linalg.norm(block, axis=1, keepdims=True).round(9))
             lower = cholesky(block @ block.T + 1e-6 * np.eye(len(block)), lower=True)
@@ -88,15 +100,17 @@ class Ceilings(NamedTuple):
         return float(np.minimum(by_strength, auc_bounds(self.fitted, self.size, levels)[1]).max())
 
 
-def _blocks(rows: LearningRows, used: Ints, is_spread: Flags, most: int) -> Iterator[Floats]:
-    """Features x rows: ranks, and a flag for each level of the columns that have few."""
+def _blocks(
+    rows: LearningRows, used: Ints, is_spread: Flags, recoding: Recoding, most: int
+) -> Iterator[Floats]:
+    """Features x rows: ranks or their recoding, and a flag for each of a few levels."""
     block: list[Floats] = []
-    for j in np.flatnonzero(rows.is_ordered | is_spread):
+    for j in np.flatnonzero(rows.is_ordered | is_spread).tolist():
         codes = rows.codes[j].take(used)
         if is_spread[j]:
             block += list(codes == np.flatnonzero(np.bincount(codes))[1:, None])
         else:
-            block.append(codes)
+            block.append(recoding[j].take(codes) if j in recoding else codes)
         if len(block) >= most:
             yield np.array(block, np.float64)
             block = []

@@ -133,7 +133,7 @@ def _leaks(
             *((lookup_auc(own[k], rest[k]), name) for name, own, rest in lookups if models),
         ]
         auc, source = max(found, key=lambda entry: entry[0].value)
-        sums = [Ceilings.of_sum(rows, sides)] if models else []
+        sums = Ceilings.of_sums(rows, sides) if models else []
         ceilings = Ceilings.joined([*(single.at(k) for single in singles), *sums])
         name, is_small = groups.names[k], bool(groups.is_small[k])
         n_own = n_rows[k].min() if name is None else n_rows[k, 1]

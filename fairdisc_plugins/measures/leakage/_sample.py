@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
 from fairdisc_plugins.measures._scanned_levels import text_parts
@@ -80,6 +81,12 @@ class LearningRows:
     def sizes(self) -> Ints:
         """How many codes each feature can take."""
         return np.asarray(self.codes.max(axis=1) + 1)
+
+    @cached_property
+    def normal_scores(self) -> dict[int, Floats]:
+        """For each ordered feature, the normal quantile at the middle of each code's rows."""
+        counts = {int(j): np.bincount(self.codes[j]) for j in np.flatnonzero(self.is_ordered)}
+        return {j: ndtri((n.cumsum() - n / 2) / n.sum()) for j, n in counts.items()}
 
     def sides(self, own: Flags, rest: Flags) -> tuple[Ints, Ints]:
         """The rows of some groups, and those of others to tell them from."""
