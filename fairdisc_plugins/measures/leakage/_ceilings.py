@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtr
 
-from fairdisc_plugins._utils.arrays import Flags, Floats, Ints, ratio
-from fairdisc_plugins.measures.leakage._sample import MANY_LEVELS, LearningRows
+from fairdisc_plugins._utils.arrays import Floats, Ints, ratio
+from fairdisc_plugins.measures.leakage._sample import LearningRows
 from fairdisc_plugins.stats.association import Association, Strength
 from fairdisc_plugins.stats.auc import auc_bounds, auc_of, best_aucs, pair_size
 from fairdisc_plugins.tables import Counts
@@ -44,18 +44,14 @@ class Ceilings(NamedTuple):
     @classmethod
     def of_sums(cls, rows: LearningRows, sides: Sequence[Ints]) -> list[Self]:
         """Of ranks, and of normal scores, as ranks lose part of a shift in a bell-shaped column."""
-        is_spread = rows.has_levels & (rows.sizes <= MANY_LEVELS)
-        has_ranks = (rows.is_ordered & ~is_spread).any()
-        recodings = [{}, rows.normal_scores] if has_ranks else [{}]
-        return [cls._of_sum(rows, sides, is_spread, recoding) for recoding in recodings]
+        recodings = [{}, rows.normal_scores] if rows.normal_scores else [{}]
+        return [cls._of_sum(rows, sides, recoding) for recoding in recodings]
 
     @classmethod
-    def _of_sum(
-        cls, rows: LearningRows, sides: Sequence[Ints], is_spread: Flags, recoding: Recoding
-    ) -> Self:
+    def _of_sum(cls, rows: LearningRows, sides: Sequence[Ints], recoding: Recoding) -> Self:
         """By least squares. Many features are fitted in blocks whose R² are added, which can
         count a leak twice, and keeps the cost in step with their number."""
-        width = int(rows.is_ordered.sum() + rows.sizes[is_spread].sum())
+        width = int(rows.is_ordered.sum() + rows.sizes[rows.is_spread].sum())
         step = sum(map(len, sides)) * width // _MOST_VALUES + 1
         sides = [side[:: min(step, len(side) // 500 + 1)] for side in sides]
         counts, used = [rows.counts(side) for side in sides], np.concatenate(sides)
@@ -67,7 +63,7 @@ class Ceilings(NamedTuple):
 
         square, floors, scores = 0.0, [0.0], np.zeros(len(used))
         most = int(np.clip(len(used) // 4, 1, _BLOCK))
-        for block in _blocks(rows, used, is_spread, recoding, most):
+        for block in _blocks(rows, used, recoding, most):
             block = (block - (block @ shares)[:, None]) * roots
             block = ratio(block, np.linalg.norm(block, axis=1, keepdims=True).round(9))
             lower = cholesky(block @ block.T + 1e-6 * np.eye(len(block)), lower=True)
@@ -100,14 +96,12 @@ class Ceilings(NamedTuple):
         return float(np.minimum(by_strength, auc_bounds(self.fitted, self.size, levels)[1]).max())
 
 
-def _blocks(
-    rows: LearningRows, used: Ints, is_spread: Flags, recoding: Recoding, most: int
-) -> Iterator[Floats]:
+def _blocks(rows: LearningRows, used: Ints, recoding: Recoding, most: int) -> Iterator[Floats]:
     """Features x rows: ranks or their recoding, and a flag for each of a few levels."""
     block: list[Floats] = []
-    for j in np.flatnonzero(rows.is_ordered | is_spread).tolist():
+    for j in np.flatnonzero(rows.is_ordered | rows.is_spread).tolist():
         codes = rows.codes[j].take(used)
-        if is_spread[j]:
+        if rows.is_spread[j]:
             block += list(codes == np.flatnonzero(np.bincount(codes))[1:, None])
         else:
             block.append(recoding[j].take(codes) if j in recoding else codes)

@@ -83,9 +83,15 @@ class LearningRows:
         return np.asarray(self.codes.max(axis=1) + 1)
 
     @cached_property
+    def is_spread(self) -> Flags:
+        """Whether a feature has so few levels that a weighted sum takes a flag for each."""
+        return np.asarray(self.has_levels & (self.sizes <= MANY_LEVELS))
+
+    @cached_property
     def normal_scores(self) -> dict[int, Floats]:
-        """For each ordered feature, the normal quantile at the middle of each code's rows."""
-        counts = {int(j): np.bincount(self.codes[j]) for j in np.flatnonzero(self.is_ordered)}
+        """For the other ordered features, the normal quantile at the middle of each code's rows."""
+        ranked = np.flatnonzero(self.is_ordered & ~self.is_spread).tolist()
+        counts = {j: np.bincount(self.codes[j]) for j in ranked}
         return {j: ndtri((n.cumsum() - n / 2) / n.sum()) for j, n in counts.items()}
 
     def sides(self, own: Flags, rest: Flags) -> tuple[Ints, Ints]:
