@@ -1,7 +1,9 @@
+import gc
 import itertools
 import re
 import subprocess
 import sys
+import warnings
 
 import matplotlib as mpl
 import numpy as np
@@ -57,6 +59,13 @@ def crowded(adult):
 def boxes(figure, texts):
     FigureCanvasAgg(figure).draw()
     return [text.get_window_extent() for text in texts if text.get_text()]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_earlier_garbage():
+    """A connection that another test left open would warn whenever it is collected."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
 
 
 @pytest.mark.filterwarnings("error")
